@@ -1,0 +1,1 @@
+"""Kubernetes objects, journal records, and the fold of one into cluster state."""

@@ -1,0 +1,86 @@
+"""Settings, as admission journals them."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from berth.model.codec import Schema
+from berth.model.descheduler_policy import DeschedulerPolicy
+from berth.model.lifecycle_settings import LifecycleSettings
+from berth.model.meta import Count, Positive
+from berth.model.pod import DEFAULT_SCHEDULER
+
+ExtensionPoint = Literal[
+    "multiPoint",
+    "preEnqueue",
+    "queueSort",
+    "preFilter",
+    "filter",
+    "postFilter",
+    "preScore",
+    "score",
+    "reserve",
+    "permit",
+    "preBind",
+    "bind",
+    "postBind",
+]
+AdvisoryType = Literal["Bound", "Nominated", "Evicted", "Tainted", "Untainted"]
+
+
+class PluginChoice(Schema, frozen=True, forbid_unknown_fields=True):
+    name: str
+    weight: Count = 0
+
+
+class PluginSet(Schema, frozen=True, forbid_unknown_fields=True):
+    enabled: tuple[PluginChoice, ...] = ()
+    disabled: tuple[PluginChoice, ...] = ()
+
+
+class PluginConfig(Schema, frozen=True, forbid_unknown_fields=True):
+    name: str
+    args: dict[str, Any] = {}
+
+
+class ProfileConfig(Schema, frozen=True, forbid_unknown_fields=True):
+    scheduler_name: str = DEFAULT_SCHEDULER
+    plugins: dict[ExtensionPoint, PluginSet] = {}
+    plugin_config: tuple[PluginConfig, ...] = ()
+
+
+class SchedulerConfig(Schema, frozen=True, forbid_unknown_fields=True):
+    """The parts of a `KubeSchedulerConfiguration` that bear on decisions."""
+
+    profiles: Annotated[tuple[ProfileConfig, ...], msgspec.Meta(min_length=1)] = (ProfileConfig(),)
+    pod_initial_backoff_seconds: Positive = 1
+    pod_max_backoff_seconds: Positive = 10
+
+    def __post_init__(self) -> None:
+        if self.pod_max_backoff_seconds < self.pod_initial_backoff_seconds:
+            raise ValueError("podMaxBackoffSeconds is less than podInitialBackoffSeconds")
+
+
+class AdmissionSettings(Schema, frozen=True, forbid_unknown_fields=True):
+    default_tolerations: bool = True
+    default_not_ready_toleration_seconds: Count = 300
+    default_unreachable_toleration_seconds: Count = 300
+    memory_pressure_toleration: bool = True
+    keep_annotations: tuple[str, ...] = ()
+
+
+class Settings(Schema, frozen=True, forbid_unknown_fields=True):
+    """A `BerthConfiguration`."""
+
+    admission: AdmissionSettings = AdmissionSettings()
+    lifecycle: LifecycleSettings = LifecycleSettings()
+    advisory: tuple[AdvisoryType, ...] = ()
+    sweep_seconds: Count = 300
+    descheduling_interval_seconds: Positive = 300
+    pod_ready_seconds: Count = 10
+
+
+class Config(Schema, frozen=True):
+    scheduler: SchedulerConfig = SchedulerConfig()
+    descheduler: DeschedulerPolicy | None = None
+    settings: Settings = Settings()

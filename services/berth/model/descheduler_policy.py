@@ -1,0 +1,7 @@
+"""A `DeschedulerPolicy` (`descheduler/v1alpha2`)."""
+
+from berth.model.codec import Schema
+
+
+class DeschedulerPolicy(Schema, frozen=True):
+    pass

@@ -1,0 +1,1 @@
+"""The embedded shell: every service in one loop, on a virtual clock."""

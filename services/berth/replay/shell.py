@@ -1,0 +1,146 @@
+"""Runs the services over recorded events, with no broker and no waiting."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from berth import __version__
+from berth.admission import Admission
+from berth.admission.service import Sink
+from berth.model.cluster import Cluster
+from berth.model.config import Config
+from berth.model.events import EndSync, Event, Instant, StartSync
+from berth.model.records import Record, Started
+from berth.model.service import Errand, Service
+from berth.model.state import Change
+
+INSTANCE = "replay"
+
+
+class World(Protocol):
+    """Whatever answers decisions with events: kubelets and workload controllers."""
+
+    def observe(self, record: Record, changes: Sequence[Change]) -> None: ...
+    def events(self) -> list[Event]: ...
+    def next_due(self) -> datetime | None: ...
+    def next_routine(self) -> datetime | None: ...
+
+
+class Replay:
+    """The services share one fold, and each proposal is judged as soon as it is made."""
+
+    def __init__(
+        self,
+        config: Config,
+        services: Sequence[type[Service]],
+        world: Callable[[Cluster], World] | None = None,
+        sinks: Sequence[Sink] = (),
+        cluster: Cluster | None = None,
+    ) -> None:
+        self.cluster = cluster or Cluster()
+        self.admission = Admission(self.cluster, self._publish)
+        self.services: list[Service] = []
+        # The sweep is a live deployment's safety net. Here it would only hide a lost wake-up.
+        self._config = replace(config, settings=replace(config.settings, sweep_seconds=0))
+        self._service_types = services
+        self._make_world = world
+        self._world: World | None = None
+        self._sinks = list(sinks)
+        self._started = False
+
+    def run(self, instants: Iterable[Instant], until: datetime | None = None) -> None:
+        """Play the instants, then run on to `until`, or until nothing is due."""
+        for time, events in instants:
+            if until is not None and time > until:
+                break
+            self.play(time, events)
+        if until is None:
+            self.run_out()
+        else:
+            self.play(until, [])
+        self.admission.checkpoint({})
+
+    def play(self, time: datetime, events: Sequence[Event]) -> None:
+        """Meet every deadline before `time`, then admit its events and run until quiet."""
+        while (deadline := self._next_deadline(routine=True)) and deadline < time:
+            self._step(deadline, ())
+        self._step(time, events)
+
+    def run_out(self) -> None:
+        """No input is left to hear heartbeats from, so this stretch is not the nodes' silence."""
+        if self.admission.has_heartbeats:
+            self.admission.tick(drained=False)
+        while self._next_deadline(routine=False) and (deadline := self._next_deadline(routine=True)):
+            self._step(deadline, (), listening=False)
+
+    def _step(self, time: datetime, events: Sequence[Event], *, listening: bool = True) -> None:
+        self.admission.advance(time)
+        if not self._started:
+            self._start()
+        self._admit(events)
+        # Services learn the time from records, so an instant that made none needs a tick.
+        if self.admission.has_heartbeats or self.cluster.time < self.admission.now:
+            self.admission.tick(drained=listening)
+        while self._let_world_answer() or any(map(self._let_decide, self.services)):
+            pass
+
+    def _start(self) -> None:
+        self._started = True
+        self.admission.start(INSTANCE, self._config)
+        if self._make_world:
+            self._world = self._make_world(self.cluster)
+            self._sinks.append(self._world.observe)
+        for service_type in self._service_types:
+            previous = self.cluster.epochs.get(service_type.name)
+            self.admission.judge(
+                Started(service_type.name, INSTANCE, __version__, previous.seq if previous else 0)
+            )
+            self.services.append(service_type(self.cluster))
+            self._sinks.append(self.services[-1].observe)
+
+    def _admit(self, events: Sequence[Event]) -> None:
+        bracketed = len(events) > 1
+        if bracketed:
+            self.admission.admit(StartSync(source=INSTANCE))
+        for event in events:
+            self.admission.admit(event)
+        if bracketed:
+            self.admission.admit(EndSync(source=INSTANCE))
+
+    def _let_world_answer(self) -> bool:
+        events = self._world.events() if self._world and not self.cluster.syncs else []
+        self._admit(events)
+        return bool(events)
+
+    def _let_decide(self, service: Service) -> bool:
+        before = self.cluster.seq
+        while True:
+            while proposal := service.propose():
+                self.admission.judge(proposal)
+            if not (errands := service.take_errands()):
+                return self.cluster.seq > before
+            _await_all(errands)
+
+    def _next_deadline(self, *, routine: bool) -> datetime | None:
+        timed: list[Service | World] = [*self.services, *([self._world] if self._world else [])]
+        deadlines = [each.next_due() for each in timed]
+        if routine:
+            deadlines += [each.next_routine() for each in timed]
+        return min((due for due in deadlines if due and due > self.admission.now), default=None)
+
+    def _publish(self, record: Record, changes: Sequence[Change]) -> None:
+        for sink in self._sinks:
+            sink(record, changes)
+
+
+def _await_all(errands: Sequence[Errand]) -> None:
+    """One after another, so that their results come in the same order on every run."""
+    import asyncio  # Few replays need it, and it is slow to import.
+
+    async def in_order() -> None:
+        for errand in errands:
+            await errand
+
+    asyncio.run(in_order())
