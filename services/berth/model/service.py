@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import ClassVar
 
 from berth.model.cluster import Cluster
+from berth.model.config import Config
 from berth.model.records import Decision, Proposal, Record, ServiceName
 from berth.model.state import Change
 
@@ -27,6 +28,11 @@ class Service(ABC):
         self.cluster = cluster
         self.epoch = cluster.epochs[self.name].seq
         self.proposed = 0
+
+    @classmethod
+    def check(cls, config: Config) -> list[str]:
+        """Notices about settings that have no effect. Raises `BadInputError` for one that cannot work."""
+        return []
 
     @property
     def deposed(self) -> bool:
