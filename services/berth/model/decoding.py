@@ -1,7 +1,7 @@
 """Turns one message, or one document of a file, into events. Input is validated here and nowhere else."""
 
-from collections.abc import Iterator
-from typing import Any, cast
+from collections.abc import Callable
+from typing import Annotated, Any, Generic, Literal, TypeVar, cast
 
 import msgspec
 from msgspec import Raw
@@ -9,80 +9,206 @@ from msgspec.structs import replace
 
 from berth.model.codec import Schema, Time, convert, decoder
 from berth.model.errors import BadInputError
-from berth.model.events import Alive, Apply, Delete, EndSync, Event, Skip, StartSync, Undo
+from berth.model.events import Alive, Apply, Delete, EndSync, Event, Skip, Source, StartSync, Undo
 from berth.model.kinds import KINDS, AnyObject
 from berth.model.meta import ObjectMeta
+from berth.model.skipping import skipped_object, skipped_watch_error
+from berth.model.timestamps import check_time, timestamps_in
 
-_DECODERS = {name: decoder(kind) for name, kind in KINDS.items()}
-_OWN_EVENTS = ("SYNC_STARTED", "SYNC_ENDED", "UNDO", "ALIVE", "SKIP")
-_decode_own_event = decoder(StartSync | EndSync | Undo | Alive | Skip)
+T = TypeVar("T")
+
+# etcd stores objects of up to 1.5 MiB. The rest is room for indentation.
+MAX_OBJECT_BYTES = 4 * 2**20
+# The API server cuts `generateName` to this, to leave room for a suffix.
+_MAX_GENERATED_PREFIX = 58
+
+_OwnEvent = StartSync | EndSync | Undo | Alive | Skip
+_OWN_TYPES = ("SYNC_STARTED", "SYNC_ENDED", "UNDO", "ALIVE", "SKIP")
+_WATCH_TYPES = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR")
+
+
+class _Watch(Schema, frozen=True):
+    type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"]
+    object: Raw = Raw()
+    time: Time | None = None
+    source: Source = ""
+    simulated: bool = False
 
 
 class _Header(Schema, frozen=True):
+    """Kinds that berth does not read may use `type` and `items` for anything."""
+
+    api_version: Annotated[str, msgspec.Meta(max_length=317)] | None = None
+    kind: Annotated[str, msgspec.Meta(max_length=63)] | None = None
     type: Any = None
-    time: Time | None = None
-    source: Any = ""
-    simulated: bool = False
-    object: Raw = Raw()
-    api_version: str = ""
-    kind: str = ""
     items: Raw = Raw()
 
 
-class _Stub(Schema, frozen=True):
+class _Gone(Schema, frozen=True):
     metadata: ObjectMeta
 
 
-_decode_header = decoder(_Header)
+class _Reader(Generic[T]):
+    """Reads straight into the type. Only a document that fails is read again, without its nulls."""
+
+    def __init__(self, expected: type[T]) -> None:
+        self._expected = expected
+        self._decode: Callable[[bytes | Raw], T] = decoder(expected)
+
+    def read(self, document: bytes | Raw) -> T:
+        try:
+            return self._decode(document)
+        except msgspec.ValidationError:
+            return convert(msgspec.json.decode(document), self._expected)
+
+
+_BARE = _Watch("MODIFIED")
+_UNLISTED = _Header()
+_READERS = {name: _Reader(kind) for name, kind in KINDS.items()}
+_GONE_READER = _Reader(_Gone)
+_KINDS_BY_LOWER_CASE = {name.lower(): name for name in KINDS}
+_decode_watch: Callable[[bytes | Raw], _Watch] = decoder(_Watch)
+_decode_header: Callable[[bytes | Raw], _Header] = decoder(_Header)
+_decode_items: Callable[[bytes | Raw], list[Raw] | None] = decoder(list[Raw] | None)
 
 
 def decode_events(document: bytes, namespace: str = "default") -> list[Event]:
-    """The events in one JSON value: a watch event, a bare object or a list."""
+    """The events in one JSON value: a watch event, a bare object or a list. All of them, or an error."""
     try:
-        return list(_events(document, namespace))
-    except msgspec.DecodeError as error:
-        raise BadInputError(str(error)) from error
+        if document[:64].lstrip().startswith(b"["):
+            return _each(document, lambda item: _events(item, namespace))
+        return _events(document, namespace)
+    except (ValueError, RecursionError) as error:
+        raise BadInputError(reason_of(error)) from None
 
 
-def _events(document: bytes, namespace: str) -> Iterator[Event]:
-    header = _decode_header(document)
-    if header.kind:
-        yield from _objects(document, header, _Header(), namespace)
-    elif header.type in _OWN_EVENTS:
-        yield _decode_own_event(document)
-    elif header.type == "BOOKMARK":
-        yield Skip("BOOKMARK", time=header.time)
-    elif header.type in ("ADDED", "MODIFIED", "DELETED"):
-        yield from _objects(header.object, _decode_header(header.object), header, namespace)
-    else:
-        raise BadInputError("neither an object with a `kind` nor an event with a known `type`")
+def reason_of(error: Exception) -> str:
+    """A decoder's complaint in the user's terms, and of a length that can be logged."""
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    if isinstance(error, UnicodeError):
+        return "it is not UTF-8 text"
+    if isinstance(error, BadInputError):
+        return str(error)
+    problem, _, field = str(error).replace("`$.", "`").partition(" - at ")
+    if problem.startswith(
+        ("Expected `str`, got `int`", "Expected `str`, got `bool`", "Expected `str`, got `f")
+    ):
+        problem += "; put it in quotes"
+    return f"{field}: {problem[:200]}" if field else problem[:200]
 
 
-def _objects(document: bytes | Raw, header: _Header, event: _Header, namespace: str) -> Iterator[Event]:
-    if header.kind.endswith("List") and header.items:
-        for item in msgspec.json.decode(header.items, type=list[Raw]):
-            own = _decode_header(item)
-            yield from _objects(
-                item, own if own.kind else replace(own, kind=header.kind[:-4]), event, namespace
-            )
-        return
-    kind = KINDS.get(header.kind)
-    if kind is None or (header.api_version and header.api_version.rpartition("/")[0] != kind.group):
-        yield Skip(header.kind, time=event.time)
-        return
+def _events(document: bytes | Raw, namespace: str) -> list[Event]:
     try:
-        read = (
-            convert(msgspec.json.decode(document), _Stub)
-            if event.type == "DELETED"
-            else _DECODERS[header.kind](document)
-        )
+        watch = _decode_watch(document)
     except msgspec.ValidationError:
-        read = convert(msgspec.json.decode(document), kind)
-    metadata = replace(
-        read.metadata, namespace=(read.metadata.namespace or namespace) if kind.namespaced else ""
-    )
-    if event.type == "DELETED":
-        yield Delete(header.kind, metadata, time=event.time, source=event.source, simulated=event.simulated)
-    else:
-        applied = cast("AnyObject", replace(read, metadata=metadata))
-        yield Apply(applied, time=event.time, source=event.source, simulated=event.simulated)
+        header = _decode_header(document)
+        if header.kind:
+            return _objects(document, _BARE, _UNLISTED, namespace)
+        if header.type in _OWN_TYPES:
+            own: Event = convert(msgspec.json.decode(document), cast("Any", _OwnEvent))
+            check_time("time", own.time)
+            return [own]
+        if header.type not in _WATCH_TYPES:
+            raise BadInputError(
+                "expected an object with a `kind`, or an event whose `type` is ADDED, MODIFIED or DELETED"
+            ) from None
+        watch = _with_nulls(document)
+    check_time("time", watch.time)
+    if watch.type == "BOOKMARK":
+        return [Skip("BOOKMARK", time=watch.time, source=watch.source)]
+    if not watch.object:
+        raise BadInputError(f"the {watch.type} event has no `object`")
+    if watch.type == "ERROR":
+        return [replace(skipped_watch_error(watch.object), time=watch.time, source=watch.source)]
+    return _objects(watch.object, watch, _UNLISTED, namespace)
+
+
+def _with_nulls(document: bytes | Raw) -> _Watch:
+    fields = msgspec.json.decode(document, type=dict[str, Raw])
+    present = {name: value for name, value in fields.items() if value != Raw(b"null")}
+    return _decode_watch(msgspec.json.encode(present))
+
+
+def _objects(document: bytes | Raw, watch: _Watch, listed: _Header, namespace: str) -> list[Event]:
+    """The items of a typed list, such as a PodList, take their kind from it: `listed`."""
+    header = _decode_header(document)
+    kind = header.kind or listed.kind
+    api_version = header.api_version or (listed.api_version if kind == listed.kind else "") or ""
+    if not kind:
+        raise BadInputError("the object has no `kind`")
+    if kind.endswith("List") and (header.items or kind == "List"):
+        of_items = _Header(api_version, kind.removesuffix("List"))
+        return _each(header.items or b"null", lambda item: _objects(item, watch, of_items, namespace))
+
+    # A custom resource's group has a dot, and its kind may be a namesake of one that berth reads.
+    group = api_version.rpartition("/")[0]
+    known = kind if kind in KINDS else _KINDS_BY_LOWER_CASE.get(kind.lower())
+    if known is None or ("." in group and group != KINDS[known].group):
+        skip = skipped_object(f"{kind}.{group}" if known else kind, document)
+        return [replace(skip, time=watch.time, source=watch.source)]
+    try:
+        if known != kind:
+            raise BadInputError(f"`kind` must be written {known}")
+        return [_event(document, kind, watch, namespace)]
+    except ValueError as error:
+        raise BadInputError(f"{_described(kind, document)}: {reason_of(error)}") from None
+
+
+def _each(items: bytes | Raw, events_of: Callable[[Raw], list[Event]]) -> list[Event]:
+    events = []
+    for number, item in enumerate(_decode_items(items) or (), start=1):
+        try:
+            events += events_of(item)
+        except ValueError as error:
+            raise BadInputError(f"item {number}: {reason_of(error)}") from None
+    return events
+
+
+def _event(document: bytes | Raw, kind: str, watch: _Watch, namespace: str) -> Apply | Delete:
+    if len(document) > MAX_OBJECT_BYTES:
+        raise BadInputError(f"it is past the limit of {MAX_OBJECT_BYTES // 2**20} MiB for one object")
+    if watch.type == "DELETED":
+        metadata = _GONE_READER.read(document).metadata
+        if not metadata.name:
+            raise BadInputError("`metadata.name` is missing")
+        metadata = _located(metadata, kind, namespace)
+        return Delete(kind, metadata, time=watch.time, source=watch.source, simulated=watch.simulated)
+
+    read = cast("AnyObject", _READERS[kind].read(document))
+    for field, time in timestamps_in(read):
+        check_time(field, time)
+    if (metadata := _located(_named(read.metadata), kind, namespace)) is not read.metadata:
+        read = replace(read, metadata=metadata)
+    return Apply(read, time=watch.time, source=watch.source, simulated=watch.simulated)
+
+
+def _named(metadata: ObjectMeta) -> ObjectMeta:
+    if metadata.name:
+        return metadata
+    if not metadata.generate_name:
+        raise BadInputError("`metadata.name` is missing")
+    return replace(metadata, generate_name=metadata.generate_name[:_MAX_GENERATED_PREFIX])
+
+
+def _located(metadata: ObjectMeta, kind: str, namespace: str) -> ObjectMeta:
+    namespace = (metadata.namespace or namespace) if KINDS[kind].namespaced else ""
+    return metadata if namespace == metadata.namespace else replace(metadata, namespace=namespace)
+
+
+class _Names(Schema, frozen=True):
+    name: str | None = None
+    namespace: str | None = None
+
+
+class _Labelled(Schema, frozen=True):
+    metadata: _Names = _Names()
+
+
+def _described(kind: str, document: bytes | Raw) -> str:
+    try:
+        names = msgspec.json.decode(document, type=_Labelled).metadata
+    except ValueError:
+        return kind
+    key = "/".join(part[:253] for part in (names.namespace, names.name) if part)
+    return f"{kind} {key}" if names.name else kind

@@ -1,15 +1,21 @@
 """What producers send: Kubernetes' watch events, and a few of berth's own."""
 
 from datetime import datetime
+from typing import Annotated
+
+import msgspec
 
 from berth.model.codec import Schema, Time, to_document
 from berth.model.kinds import KINDS, AnyObject
-from berth.model.meta import Count, ObjectMeta, Positive
+from berth.model.meta import Count, ObjectMeta
+
+Source = Annotated[str, msgspec.Meta(max_length=253)]
+Remark = Annotated[str, msgspec.Meta(max_length=1024)]
 
 
 class BaseEvent(Schema, frozen=True, kw_only=True, tag_field="type"):
     time: Time | None = None
-    source: str = ""
+    source: Source = ""
     simulated: bool = False
 
 
@@ -36,7 +42,7 @@ class EndSync(BaseEvent, frozen=True, tag="SYNC_ENDED"):
 
 
 class Undo(BaseEvent, frozen=True, tag="UNDO"):
-    seq: Positive
+    seq: Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)]
     reason: str = ""
 
 
@@ -49,8 +55,8 @@ class Alive(BaseEvent, frozen=True, tag="ALIVE"):
 class Skip(BaseEvent, frozen=True, tag="SKIP"):
     """Something that berth only counts: a bookmark, or an object of a kind that it does not read."""
 
-    what: str
-    warning: str = ""
+    what: Remark
+    warning: Remark = ""
 
 
 Event = Apply | Delete | StartSync | EndSync | Undo | Alive | Skip

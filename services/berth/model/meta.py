@@ -8,6 +8,7 @@ from berth.model.codec import Schema, Time
 
 Name = Annotated[str, msgspec.Meta(max_length=253, pattern=r"^[^\s/\x00-\x1f\x7f-\x9f]*\Z")]
 Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
+Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 Positive = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
 

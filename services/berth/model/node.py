@@ -1,12 +1,12 @@
 """Nodes, their taints and their Leases."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from berth.model.codec import Schema, Time
-from berth.model.meta import Object
+from berth.model.meta import Int64, Object
 from berth.model.quantity import Quantity, amount_of
 from berth.model.selectors import Labels
 
@@ -56,7 +56,7 @@ class Toleration(Schema, frozen=True):
     operator: Literal["", "Equal", "Exists", "Gt", "Lt"] = ""
     value: str = ""
     effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] = ""
-    toleration_seconds: int | None = None
+    toleration_seconds: Int64 | None = None
 
     def __post_init__(self) -> None:
         if not self.key and self.operator != "Exists":
@@ -95,7 +95,7 @@ class NodeCondition(Schema, frozen=True):
 
 class ContainerImage(Schema, frozen=True):
     names: tuple[str, ...] = ()
-    size_bytes: int = 0
+    size_bytes: Annotated[int, msgspec.Meta(ge=0, le=MAX_ALLOCATABLE)] = 0
 
 
 class NodeStatus(Schema, frozen=True):

@@ -135,7 +135,7 @@ class PodCondition(Schema, frozen=True):
 
 class StateDetail(Schema, frozen=True):
     reason: str = ""
-    exit_code: int | None = None
+    exit_code: Int32 | None = None
 
 
 class ContainerState(Schema, frozen=True):
@@ -159,6 +159,7 @@ class PodStatus(Schema, frozen=True):
     conditions: tuple[PodCondition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+    ephemeral_container_statuses: tuple[ContainerStatus, ...] = ()
 
     def condition(self, name: str) -> PodCondition | None:
         return next((condition for condition in self.conditions if condition.type == name), None)

@@ -10,6 +10,8 @@ _SYNTAX = re.compile(
     r"(?:[eE](?P<exponent>[+-]?\d{1,2})|(?P<suffix>[KMGTPE]i|[numkMGTPE])?)",
     re.ASCII,
 )
+# Kubernetes caps a quantity at what 64 bits hold.
+_CAP = Fraction(2**63 - 1)
 _SCALES = {
     "": Fraction(1),
     **{suffix: Fraction(1, 1000**power) for power, suffix in enumerate("mun", start=1)},
@@ -31,6 +33,7 @@ class Quantity:
         amount = Fraction(parts["number"]) * scale
         if amount < 0:
             raise ValueError(f"quantity {text!r} must not be negative")
+        amount = min(amount, _CAP)
         self.text = text
         self.value = math.ceil(amount)
         self.milli = math.ceil(amount * 1000)

@@ -1,0 +1,5 @@
+"""`python -m berth`."""
+
+from berth.cli.main import main
+
+main(prog_name="berth")

@@ -1,0 +1,125 @@
+"""Turns a journal back into the events that made it, so that berth can decide anew."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import chain, groupby, islice
+
+import msgspec
+
+from berth.admission.defaults import with_cluster_defaults
+from berth.admission.listening import NODE_LEASES
+from berth.inputs.json_documents import Document
+from berth.model import records
+from berth.model.cluster import Cluster
+from berth.model.config import Config
+from berth.model.decoding import reason_of
+from berth.model.errors import BrokenJournalError
+from berth.model.events import Alive, Apply, Delete, EndSync, Event, Instant, Skip, StartSync
+from berth.model.fold import fold
+from berth.model.kinds import AnyObject
+from berth.model.meta import ObjectMeta
+from berth.model.node import Lease
+from berth.model.records import Record
+from berth.replay.recorded import BRACKET_SOURCE, RecordedUndo
+
+# A source that promises to be heard each second, and is not, stands for a stretch when berth did not listen.
+_STOP_LISTENING = Alive(1, source="berth/journal")
+_LISTEN_AGAIN = Alive(0, source="berth/journal")
+
+
+class _Numbered(msgspec.Struct):
+    type: str
+    seq: int
+    time: str
+
+
+def is_record(document: bytes) -> bool:
+    """Events have types in capitals, as in `UNDO`, which also has a `seq`."""
+    try:
+        return not msgspec.json.decode(document, type=_Numbered).type.isupper()
+    except (ValueError, RecursionError):
+        return False
+
+
+class Journal:
+    """Decisions and the stand-ins' events are left out: both are made again."""
+
+    def __init__(self, name: str, documents: Iterable[Document]) -> None:
+        self._name = name
+        self._cluster = Cluster()
+        self._records = self._folded(documents)
+        # Admission opens every journal with its `Started` and the config.
+        self._opening = list(islice(self._records, 2))
+        self.config: Config = self._cluster.config
+
+    def instants(self) -> Iterator[Instant]:
+        """A deaf stretch at the end is dropped, since a replay runs on without listening anyway."""
+        held: list[Instant] = []
+        previous, deaf = None, False
+        for time, group in groupby(chain(self._opening, self._records), key=lambda each: each[0]):
+            made = list(group)
+            events = [event for _, _, own in made for event in own]
+            # A tick speaks of the time since the one before, so only an instant's first says anything.
+            tick = next((record for _, record, _ in made if isinstance(record, records.Tick)), None)
+            if tick and previous and deaf == tick.listening:
+                deaf = not deaf
+                held.append((previous, [_STOP_LISTENING if deaf else _LISTEN_AGAIN]))
+            if events or (tick and tick.listening):
+                yield from held
+                held.clear()
+                yield time, events
+            if events or tick:
+                previous = time
+
+    def _folded(self, documents: Iterable[Document]) -> Iterator[tuple[datetime, Record, list[Event]]]:
+        for line, document in documents:
+            try:
+                record = records.decode_record(document)
+                if record.time and record.time < self._cluster.time:
+                    raise BrokenJournalError("the journal's time goes back")
+                events = self._events_behind(record)
+                fold(self._cluster, record)
+            except (BrokenJournalError, ValueError, RecursionError) as error:
+                hint = "; `-o jsonl` prints decisions, and `--journal` a journal" if line == 1 else ""
+                raise BrokenJournalError(f"{self._name}: line {line}: {reason_of(error)}{hint}") from None
+            except (LookupError, AssertionError):
+                raise BrokenJournalError(
+                    f"{self._name}: line {line}: the record does not follow from those before it"
+                ) from None
+            yield self._cluster.time, record, events
+
+    def _events_behind(self, record: Record) -> list[Event]:
+        match record:
+            case records.Applied(simulated=False) if not self._only_defaults(record):
+                return [Apply(record.object, source=record.source)]
+            case records.Deleted(simulated=False):
+                namespace, _, name = record.key.rpartition("/")
+                return [Delete(record.kind, ObjectMeta(name, namespace=namespace, uid=record.uid))]
+            case records.Listed():
+                source = self._cluster.sources.get((record.kind, record.key), "")
+                return [Apply(self._held(record.kind, record.key), source=source)]
+            case records.SyncStarted() if record.source != BRACKET_SOURCE:
+                return [StartSync(record.full, record.kinds, source=record.source)]
+            case records.SyncEnded() if record.source != BRACKET_SOURCE:
+                return [EndSync(source=record.source)]
+            case records.Tick():
+                return [Apply(Lease(ObjectMeta(node, namespace=NODE_LEASES))) for node in record.heard]
+            case records.Undone():
+                return [RecordedUndo("undo of nothing", undone=record)]
+            case records.Configured() if record.seq > 2 and record.config != self.config:
+                return [Skip("config change", "the config changes later in the journal; its first is used")]
+            case _:
+                return []
+
+    def _only_defaults(self, record: records.Applied) -> bool:
+        """Admission journals an object again when its class arrives or its sync ends."""
+        reference = record.object.kind, record.object.key
+        if reference not in self._cluster.awaiting_defaults:
+            return False
+        held = self._held(*reference)
+        return held != record.object == with_cluster_defaults(held, self._cluster)
+
+    def _held(self, kind: str, key: str) -> AnyObject:
+        held = self._cluster.find(kind, key)
+        assert isinstance(held, AnyObject)
+        return held

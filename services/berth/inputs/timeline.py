@@ -1,0 +1,124 @@
+"""Merges files into one series of instants, holding only a window of each in memory."""
+
+import heapq
+from bisect import insort
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+from berth.inputs.files import documents_in, files_in, name_of
+from berth.inputs.journal import Journal, is_record
+from berth.inputs.json_documents import Document
+from berth.model.config import Config
+from berth.model.decoding import decode_events
+from berth.model.errors import BadInputError
+from berth.model.events import Apply, Event, Instant, Skip
+from berth.model.timestamps import DELETION, EARLIEST, timestamps_in
+
+# How many events of its file an event may come after, and still be put in its place.
+REORDER_WINDOW = 10_000
+_MAX_WARNINGS = 100
+
+# Sorts before any time, until the input's start is known.
+_AT_START = EARLIEST - timedelta(seconds=1)
+_time_of = itemgetter(0)
+
+Warn = Callable[[str], None]
+
+
+class Input(NamedTuple):
+    """`config` is the one that a journal starts with. Instants are read as they are asked for."""
+
+    instants: Iterator[Instant]
+    config: Config | None = None
+
+
+def read_instants(
+    paths: Sequence[str], namespace: str = "default", warn: Warn = lambda _: None
+) -> Iterator[Instant]:
+    """The events in files, folders and `-`, grouped by time. Times are in UTC, and only go forward."""
+    return read_input(paths, namespace, warn).instants
+
+
+def read_input(paths: Sequence[str], namespace: str, warn: Warn) -> Input:
+    files = [_started(_read_file(path, namespace, warn)) for path in files_in(paths)]
+    config = next((file.config for file in files if file.config), None)
+    return Input(_merged([file.instants for file in files], warn), config)
+
+
+def journal_input(name: str, lines: Iterable[bytes], warn: Warn) -> Input:
+    journal = Journal(name, enumerate(lines, start=1))
+    return Input(_merged([journal.instants()], warn), journal.config)
+
+
+def _started(file: Input) -> Input:
+    """Reading its first window closes a small file, so a folder may hold more than can be open at once."""
+    first = next(file.instants, None)
+    return file._replace(instants=chain([first] if first else [], file.instants))
+
+
+def _read_file(path: str, namespace: str, warn: Warn) -> Input:
+    name, documents = name_of(path), documents_in(path)
+    first = next(documents, None)
+    if first is None:
+        warn(f"{name} is empty")
+        return Input(iter(()))
+    if is_record(first[1]):
+        journal = Journal(name, chain([first], documents))
+        return Input(journal.instants(), journal.config)
+    return Input(_in_order(name, chain([first], documents), namespace))
+
+
+def _in_order(name: str, documents: Iterable[Document], namespace: str) -> Iterator[Instant]:
+    window: deque[Instant] = deque()
+    time = released = _AT_START
+    for line, document in documents:
+        try:
+            events = decode_events(document, namespace)
+        except BadInputError as error:
+            raise BadInputError(f"{name}: line {line}: {error}") from None
+        for event in events:
+            time = event.time or time
+            if not window or time >= window[-1][0]:
+                window.append((time, [event]))
+            elif time >= released:
+                insort(window, (time, [event]), key=_time_of)
+            else:
+                raise BadInputError(
+                    f"{name}: line {line}: `time`: {time.isoformat()} is earlier than the "
+                    f"{REORDER_WINDOW:,} events before it; sort the file by time"
+                )
+        while len(window) > REORDER_WINDOW:
+            released = window[0][0]
+            yield window.popleft()
+    while window:
+        yield window.popleft()
+
+
+def _merged(files: Sequence[Iterator[Instant]], warn: Warn) -> Iterator[Instant]:
+    """Events that come before any time in their file open the first instant."""
+    warned: set[str] = set()
+    untimed: list[Event] = []
+    for time, parts in groupby(heapq.merge(*files, key=_time_of), key=_time_of):
+        events = [event for _, part in parts for event in part]
+        for warning in (event.warning for event in events if isinstance(event, Skip)):
+            if warning and warning not in warned and len(warned) < _MAX_WARNINGS:
+                warned.add(warning)
+                warn(warning)
+        if time == _AT_START:
+            untimed = events
+        else:
+            yield time.astimezone(UTC), untimed + events
+            untimed = []
+    if untimed:
+        yield _newest_timestamp(untimed).astimezone(UTC), untimed
+
+
+def _newest_timestamp(events: Iterable[Event]) -> datetime:
+    """A deletion's timestamp is its deadline, which may lie after the moment of the dump."""
+    applied = (event.object for event in events if isinstance(event, Apply))
+    times = (time for each in applied for field, time in timestamps_in(each) if field != DELETION)
+    return max(times, default=EARLIEST)
