@@ -41,7 +41,7 @@ class _Builder:
         self._anchors: dict[str, msgspec.Raw] = {}
         self._next: Any = yaml.CSafeLoader(self).get_event
 
-    def read(self, _size: int) -> str:
+    def read(self, _size: int = -1) -> str:
         """libyaml pulls its text from here, and keeps what it is given beyond `_size`."""
         block = next(self._blocks, "")
         self._document_size += len(block)

@@ -1,20 +1,22 @@
 """Runs the services over recorded events, with no broker and no waiting."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from berth import __version__
 from berth.admission import Admission
-from berth.admission.service import Sink
+from berth.admission.service import PARTIAL_SYNC_PATIENCE, Sink
 from berth.model.cluster import Cluster
 from berth.model.config import Config
-from berth.model.events import EndSync, Event, Instant, StartSync
+from berth.model.events import Apply, Delete, EndSync, Event, Instant, StartSync, Undo
+from berth.model.node import Lease
 from berth.model.records import Record, Started
 from berth.model.service import Errand, Service
 from berth.model.state import Change
+from berth.replay.recorded import BRACKET_SOURCE, RecordedUndo
 
 INSTANCE = "replay"
 
@@ -49,6 +51,7 @@ class Replay:
         self._world: World | None = None
         self._sinks = list(sinks)
         self._started = False
+        self._last_input_at = self.cluster.time
 
     def run(self, instants: Iterable[Instant], until: datetime | None = None) -> None:
         """Play the instants, then run on to `until`, or until nothing is due."""
@@ -66,22 +69,42 @@ class Replay:
         """Meet every deadline before `time`, then admit its events and run until quiet."""
         while (deadline := self._next_deadline(routine=True)) and deadline < time:
             self._step(deadline, ())
+        events, early_undos = self._apart_from_early_undos(events)
+        if events:
+            self._last_input_at = time
         self._step(time, events)
+        if early_undos:
+            self._step(time, [self._resolved(undo) for undo in early_undos])
 
     def run_out(self) -> None:
         """No input is left to hear heartbeats from, so this stretch is not the nodes' silence."""
+        if abandoned := self._partial_syncs():
+            self._step(self.admission.now, [EndSync(source=source) for source in abandoned])
         if self.admission.has_heartbeats:
             self.admission.tick(drained=False)
         while self._next_deadline(routine=False) and (deadline := self._next_deadline(routine=True)):
             self._step(deadline, (), listening=False)
+
+    def _apart_from_early_undos(self, events: Sequence[Event]) -> tuple[list[Event], list[Event]]:
+        """An undo that shares its decision's time has to wait until that decision has been made."""
+        ready: list[Event] = []
+        early: list[Event] = []
+        for event in map(self._resolved, events):
+            is_early = event.seq > self.cluster.seq if type(event) is Undo else type(event) is RecordedUndo
+            (early if is_early else ready).append(event)
+        return ready, early
+
+    def _resolved(self, event: Event) -> Event:
+        return event.resolved(self.cluster) if type(event) is RecordedUndo else event
 
     def _step(self, time: datetime, events: Sequence[Event], *, listening: bool = True) -> None:
         self.admission.advance(time)
         if not self._started:
             self._start()
         self._admit(events)
-        # Services learn the time from records, so an instant that made none needs a tick.
-        if self.admission.has_heartbeats or self.cluster.time < self.admission.now:
+        # Services learn the time from records, so an instant that made none needs a tick. A tick is also
+        # when admission gives up on an abandoned sync.
+        if self.admission.has_heartbeats or self.cluster.syncs or self.cluster.time < self.admission.now:
             self.admission.tick(drained=listening)
         while self._let_world_answer() or any(map(self._let_decide, self.services)):
             pass
@@ -101,13 +124,13 @@ class Replay:
             self._sinks.append(self.services[-1].observe)
 
     def _admit(self, events: Sequence[Event]) -> None:
-        bracketed = len(events) > 1
+        bracketed = sum(map(_changes_objects, events)) > 1
         if bracketed:
-            self.admission.admit(StartSync(source=INSTANCE))
+            self.admission.admit(StartSync(source=BRACKET_SOURCE))
         for event in events:
             self.admission.admit(event)
         if bracketed:
-            self.admission.admit(EndSync(source=INSTANCE))
+            self.admission.admit(EndSync(source=BRACKET_SOURCE))
 
     def _let_world_answer(self) -> bool:
         events = self._world.events() if self._world and not self.cluster.syncs else []
@@ -128,11 +151,21 @@ class Replay:
         deadlines = [each.next_due() for each in timed]
         if routine:
             deadlines += [each.next_routine() for each in timed]
+            if self.cluster.syncs and self._partial_syncs():
+                deadlines.append(self._last_input_at + PARTIAL_SYNC_PATIENCE + timedelta(seconds=1))
         return min((due for due in deadlines if due and due > self.admission.now), default=None)
+
+    def _partial_syncs(self) -> list[str]:
+        return [source for source, sync in self.cluster.syncs.items() if not sync.full]
 
     def _publish(self, record: Record, changes: Sequence[Change]) -> None:
         for sink in self._sinks:
             sink(record, changes)
+
+
+def _changes_objects(event: Event) -> bool:
+    """Heartbeats and the like need no sync around them."""
+    return not isinstance(event.object, Lease) if isinstance(event, Apply) else isinstance(event, Delete)
 
 
 def _await_all(errands: Sequence[Errand]) -> None:
