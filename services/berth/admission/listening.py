@@ -24,11 +24,19 @@ class Listener:
         if lease.metadata.namespace != NODE_LEASES:
             return False
         if renewed_at is not None:
-            if self._renewed_at.get(name) == renewed_at:
+            known = self._renewed_at.get(name)
+            if known is not None and renewed_at <= known:
                 return False
             self._renewed_at[name] = renewed_at
+            if known is None and self._predates_silence(name, renewed_at):
+                return False
         self.heard[name] = None
         return True
+
+    def _predates_silence(self, name: str, renewed_at: datetime) -> bool:
+        """Renewal times are not journaled, so after a restart only its taint says that a Lease is old."""
+        node = self._cluster.nodes.get(name)
+        return node is not None and any(held.silence and renewed_at < held.since for held in node.held_taints)
 
     def hear_status(self, old: Node, new: Node) -> None:
         """A status update counts only for a node that is already watched."""
@@ -49,8 +57,11 @@ class Listener:
 
     def tick(self, now: datetime, *, drained: bool) -> Tick:
         sources_alive = all(self._is_alive(source, now) for source in self._cluster.promised_seconds)
-        tick = Tick(tuple(self.heard), listening=drained and sources_alive and not self._lapsed)
-        self.heard.clear()
+        nodes = self._cluster.nodes
+        heard = tuple(name for name in self.heard if name in nodes)
+        # A Lease that comes before its node counts from the node's arrival.
+        self.heard = {name: None for name in self.heard if name not in nodes}
+        tick = Tick(heard, listening=drained and sources_alive and not self._lapsed)
         self._lapsed = False
         return tick
 

@@ -1,10 +1,32 @@
 """How records change nodes."""
 
+from datetime import datetime
+
 from berth.model import records
 from berth.model.cluster import Cluster
-from berth.model.node import TAINT_KEY_BY_CONDITION, Node, Taint
+from berth.model.node import NETWORK_UNAVAILABLE, NOT_READY, TAINT_KEY_BY_CONDITION, UNREACHABLE, Node, Taint
 from berth.model.resources import amounts
 from berth.model.state import HeldTaint, NodeChange, NodeInfo
+
+_NOT_READY, _UNREACHABLE = Taint(NOT_READY, "NoExecute"), Taint(UNREACHABLE, "NoExecute")
+# By identity, the two taints that evict from an unready node, each with the one that it swaps with.
+OPPOSITE = {_NOT_READY.identity: _UNREACHABLE, _UNREACHABLE.identity: _NOT_READY}
+
+
+def condition_taints(node: Node, *, silent: bool) -> list[Taint]:
+    """Silence makes a kubelet's conditions Unknown. The network's is not the kubelet's to report."""
+    keys = [
+        key
+        for each in node.status.conditions
+        if (key := TAINT_KEY_BY_CONDITION.get((each.type, each.status)))
+    ]
+    if silent:
+        keys = [UNREACHABLE, *(key for key in keys if key == NETWORK_UNAVAILABLE)]
+    return [Taint(key, "NoSchedule") for key in keys]
+
+
+def held_after(decision: records.Tainted, now: datetime) -> HeldTaint:
+    return HeldTaint(decision.taint, decision.since or now, decision.seq, decision.silence)
 
 
 def applied(cluster: Cluster, node: Node) -> NodeChange:
@@ -13,9 +35,16 @@ def applied(cluster: Cluster, node: Node) -> NodeChange:
     before = {held.taint.identity: held for held in old.held_taints} if old else {}
     kept = {identity: held for identity, held in before.items() if held.seq}
     for taint in node.spec.taints:
-        since = before[taint.identity].since if taint.identity in before else cluster.time
-        kept.setdefault(taint.identity, HeldTaint(taint, since))
+        kept.setdefault(taint.identity, _reported(taint, before, cluster.time))
     return _put(cluster, node, list(kept.values()))
+
+
+def _reported(taint: Taint, before: dict[str, HeldTaint], now: datetime) -> HeldTaint:
+    if same := before.get(taint.identity):
+        return HeldTaint(taint, same.since)
+    if (opposite := OPPOSITE.get(taint.identity)) and (replaced := before.get(opposite.identity)):
+        return HeldTaint(taint, replaced.since)
+    return HeldTaint(taint, now)
 
 
 def deleted(cluster: Cluster, name: str) -> NodeChange:
@@ -29,9 +58,7 @@ def decided(cluster: Cluster, decision: records.Tainted | records.Untainted) -> 
     info = cluster.nodes[decision.node]
     taints = _without(info, decision.taint)
     if isinstance(decision, records.Tainted):
-        taints.append(
-            HeldTaint(decision.taint, decision.since or cluster.time, decision.seq, decision.silence)
-        )
+        taints.append(held_after(decision, cluster.time))
     return [_put(cluster, info.node, taints)]
 
 
@@ -47,10 +74,8 @@ def _without(info: NodeInfo, taint: Taint) -> list[HeldTaint]:
 
 def _put(cluster: Cluster, node: Node, held_taints: list[HeldTaint]) -> NodeChange:
     taints = {held.taint.identity: held.taint for held in held_taints}
-    for condition in node.status.conditions:
-        if key := TAINT_KEY_BY_CONDITION.get((condition.type, condition.status)):
-            due = Taint(key, "NoSchedule")
-            taints.setdefault(due.identity, due)
+    for due in condition_taints(node, silent=any(held.silence for held in held_taints)):
+        taints.setdefault(due.identity, due)
     in_order = tuple(taints[identity] for identity in sorted(taints))
 
     old = cluster.nodes.get(node.key)
