@@ -78,6 +78,8 @@ def _long_value_at(buffer: bytes, start: int, line: int) -> bytes | None:
         stop = start + int(complaint["offset"])
         if complaint["problem"] == "trailing characters":
             return buffer[start : stop - 1]
+        if stop >= len(buffer) and buffer[-1] in b"+-.eE":
+            return None  # A block of a very long line has ended inside a number.
         at = line + buffer.count(b"\n", start, stop)
         within = f", in the value that starts on line {line}" if at != line else ""
         raise BadInputError(f"line {at}: malformed JSON: {complaint['problem']}{within}") from None
