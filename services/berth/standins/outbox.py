@@ -72,7 +72,7 @@ class Outbox:
         reference = (new.kind, new.key)
         if len(new.metadata.name) > _LONGEST_NAME:
             raise BadInputError(
-                f"{new.kind} {new.key} cannot be made: its name is past the limit of {_LONGEST_NAME} characters"
+                f"{new.kind} {new.key}: the name is past the limit of {_LONGEST_NAME} characters"
             )
         if new.metadata.resource_version:
             # With the version that is held already, admission would take it for a duplicate.

@@ -73,6 +73,22 @@ def revision_of(template: PodTemplate) -> str:
     return letters(canonical.decode(), 10)
 
 
+def resembles(pod: Pod, template: PodTemplate) -> bool:
+    """Whether the pod has all that the template sets, of the fields that admission can only add to."""
+    spec, running = template.spec, {container.name: container for container in pod.spec.containers}
+    return (
+        template.metadata.labels.items() <= pod.metadata.labels.items()
+        and spec.node_selector.items() <= pod.spec.node_selector.items()
+        and all(
+            (live := running.get(wanted.name))
+            and live.image == wanted.image
+            and wanted.resources.requests.items() <= live.resources.requests.items()
+            and wanted.resources.limits.items() <= live.resources.limits.items()
+            for wanted in spec.containers
+        )
+    )
+
+
 def _with_protocols(container: Container) -> Container:
     ports = tuple(replace(port, protocol=port.protocol or "TCP") for port in container.ports)
     return replace(container, ports=ports)

@@ -126,21 +126,28 @@ class StandIns:
                     self._budgets.touch(pod)
 
     def _object_changed(self, change: ObjectChange, simulated: bool) -> None:
-        subject, gone = change.subject, change.new is None
+        subject = change.subject
         if isinstance(subject, Workload):
-            reference = (subject.kind, subject.key)
-            self._budgets.scale_changed(reference)
-            if gone:
-                self._workloads.deleted(subject, simulated=simulated)
-                self._replacements.owner_deleted(reference)
-            else:
-                self._workloads.applied(change.old, subject, simulated=simulated)
+            self._workload_changed(change, subject, simulated)
         elif not isinstance(subject, PodDisruptionBudget):
             self._volumes.object_changed(change)
-        elif gone:
+        elif change.new is None:
             self._budgets.deleted(subject.key)
         else:
             self._budgets.applied(subject, simulated=simulated)
+
+    def _workload_changed(self, change: ObjectChange, workload: Workload, simulated: bool) -> None:
+        reference = (workload.kind, workload.key)
+        self._budgets.scale_changed(reference)
+        if change.new is None:
+            self._workloads.deleted(workload, simulated=simulated)
+            self._replacements.owner_deleted(reference)
+            return
+        was_run = reference in self._workloads.controllers
+        self._workloads.applied(change.old, workload, simulated=simulated)
+        if not was_run and reference in self._workloads.controllers:
+            for key in self._families.of(reference).pods:
+                self._kubelets.attend(key)
 
     def _is_watched(self, pod: PodInfo) -> bool:
         return (

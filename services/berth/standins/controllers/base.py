@@ -10,7 +10,7 @@ from berth.model.workloads import Workload
 from berth.standins.families import Families, Family
 from berth.standins.names import uid_from
 from berth.standins.outbox import Outbox
-from berth.standins.pods import REVISION, is_active, is_ready, revision_of
+from berth.standins.pods import REVISION, is_active, is_ready, resembles, revision_of
 
 Kind = TypeVar("Kind", bound=Workload)
 
@@ -25,7 +25,7 @@ class Controller(ABC, Generic[Kind]):
         self.reference = (manifest.kind, manifest.key)
         self.namespace, self.name = manifest.metadata.namespace, manifest.metadata.name
         self.owner = self._as_owner(recorded or manifest)
-        self.recorded_revision = _revision(recorded) if recorded else ""
+        self._recorded_revision = _revision(recorded) if recorded else ""
         self.replicas = _written_replicas(recorded or manifest, self._running() or 1)
         self.edit(manifest)
 
@@ -50,7 +50,10 @@ class Controller(ABC, Generic[Kind]):
         return is_ready(pod) if self.outbox.follow else is_active(pod)
 
     def is_outdated(self, pod: PodInfo) -> bool:
-        return (pod.pod.metadata.annotations.get(REVISION) or self.recorded_revision) != self.revision
+        if revision := pod.pod.metadata.annotations.get(REVISION) or self._recorded_revision:
+            return revision != self.revision
+        template = self.workload.spec.template
+        return template is not None and not resembles(pod.pod, template)
 
     def create(self, template: PodTemplate, slot: int | str) -> None:
         name = self.outbox.fresh_name(self.namespace, self.name, slot)

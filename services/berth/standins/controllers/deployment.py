@@ -115,7 +115,7 @@ class DeploymentController(Controller[Deployment]):
         assert pod is not None
         assert pod.shape.controller is not None
         built = self._replica_set(as_template(pod.pod), pod.shape.labels[POD_TEMPLATE_HASH])
-        revision = pod.pod.metadata.annotations.get(REVISION) or self.recorded_revision
+        revision = "" if self.is_outdated(pod) else self.revision
         metadata = replace(built.metadata, uid=pod.shape.controller.uid, annotations={REVISION: revision})
         return replace(built, metadata=metadata)
 
