@@ -140,16 +140,18 @@ def test_what_berth_does_not_read_is_skipped(document, what, warns):
     [
         (
             pod("a", namespace="shop", cpu="lots"),
-            "Pod shop/a: `spec.containers[0].resources.requests[...]`: 'lots' is not",
+            "Pod shop/a: `spec.containers[0].resources.requests[cpu]`: 'lots' is not",
         ),
         (pod("a", cpu="-1"), "must not be negative"),
         (
-            pod("a", labels={"version": 1}),
-            "Pod a: `metadata.labels[...]`: Expected `str`, got `int`; put it in quotes",
+            pod("a", labels={"a": "", "b": None, "version": 1, "z": 2}),
+            "Pod a: `metadata.labels[version]`: Expected `str`, got `int`; put it in quotes",
         ),
         (pod("a", priority=10**30), "`spec.priority`"),
         (pod("a", tolerations=[{"operator": "Exists", "tolerationSeconds": 10**30}]), "tolerationSeconds"),
-        (pod("a/b"), "`metadata.name`"),
+        (pod("a/b"), "`metadata.name`: a name cannot hold spaces, slashes"),
+        (make("Node.", "n1"), "is not the name of a kind"),
+        (make("PodDisruptionBudget", "b", "policy/v1", spec={"minAvailable": "1"}), "a percentage such as"),
         (pod(None), "Pod: `metadata.name` is missing"),
         (deleted(pod(None)), "`metadata.name` is missing"),
         (pod("a") | {"kind": "pod"}, "`kind` must be written Pod"),

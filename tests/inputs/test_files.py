@@ -162,10 +162,11 @@ ALIAS_BOMB = "a0: &a0 lol\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\
             "line 3: a key is not text; is this a template",
         ),
         ("a: &a [*a]", "line 1: an alias has no anchor"),
+        ("# nothing\n", "is empty"),
         ("a: {<<: 1}", "line 1: `<<` takes a mapping"),
         (ALIAS_BOMB, "aliases expand past the limit of 64 MiB"),
         ("a: " + "[" * 200 + "]" * 200, "line 1: it is nested past the limit of 200 levels"),
-        ("NAME   READY\nweb-1  1/1\n", "line 1: Expected `object`, got `str`"),
+        ("NAME   READY\nweb-1  1/1\n", "line 1: this is not a Kubernetes object or event"),
         ("a: Grüße".encode("cp1252"), "it is not UTF-8 text"),
         (b"a: \x00\x01\x02\x03\x04", "neither JSON nor YAML"),
         (gzip.compress(b"kind: Node")[:-6], "the gzip data is cut short or damaged"),
@@ -175,7 +176,7 @@ ALIAS_BOMB = "a0: &a0 lol\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\
 def test_a_bad_file_is_named_with_the_line_and_the_cause(save, content, said):
     path = save(content)
     message = refusal(path)
-    assert message.startswith(f"{path}: ")
+    assert message.startswith(path)
     assert said in message
 
 

@@ -7,8 +7,8 @@ import msgspec
 
 from berth.inputs.files import documents_in, files_in, name_of
 from berth.model.codec import convert
+from berth.model.complaints import reason_of
 from berth.model.config import Config, SchedulerConfig, Settings
-from berth.model.decoding import reason_of
 from berth.model.descheduler_policy import DeschedulerPolicy
 from berth.model.errors import BadInputError
 

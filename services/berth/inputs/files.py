@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import cast
 
 from berth.inputs.json_documents import Document, json_documents
-from berth.model.decoding import reason_of
+from berth.model.complaints import reason_of
 from berth.model.errors import BadInputError
 
 STANDARD_INPUT = "-"

@@ -11,8 +11,8 @@ from berth.admission.listening import NODE_LEASES
 from berth.inputs.json_documents import Document
 from berth.model import records
 from berth.model.cluster import Cluster
+from berth.model.complaints import reason_of
 from berth.model.config import Config
-from berth.model.decoding import reason_of
 from berth.model.errors import BrokenJournalError
 from berth.model.events import Alive, Apply, Delete, EndSync, Event, Instant, Skip, StartSync
 from berth.model.fold import fold

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from berth.model.decoding import reason_of
+from berth.model.complaints import reason_of
 from berth.model.errors import BadInputError
 
 # A document's JSON, after the number of the line on which it starts.

@@ -5,7 +5,7 @@ from bisect import insort
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -44,7 +44,12 @@ def read_instants(
 
 
 def read_input(paths: Sequence[str], namespace: str, warn: Warn) -> Input:
-    files = [_started(_read_file(path, namespace, warn)) for path in files_in(paths)]
+    found = {path: _read_file(path, namespace) for path in files_in(paths)}
+    files = [file for file in found.values() if file]
+    for empty in (name_of(path) for path, file in found.items() if not file):
+        if not files:
+            raise BadInputError(f"{empty} is empty")
+        warn(f"{empty} is empty")
     config = next((file.config for file in files if file.config), None)
     return Input(_merged([file.instants for file in files], warn), config)
 
@@ -54,22 +59,17 @@ def journal_input(name: str, lines: Iterable[bytes], warn: Warn) -> Input:
     return Input(_merged([journal.instants()], warn), journal.config)
 
 
-def _started(file: Input) -> Input:
-    """Reading its first window closes a small file, so a folder may hold more than can be open at once."""
-    first = next(file.instants, None)
-    return file._replace(instants=chain([first] if first else [], file.instants))
-
-
-def _read_file(path: str, namespace: str, warn: Warn) -> Input:
+def _read_file(path: str, namespace: str) -> Input | None:
     name, documents = name_of(path), documents_in(path)
     first = next(documents, None)
     if first is None:
-        warn(f"{name} is empty")
-        return Input(iter(()))
+        return None
     if is_record(first[1]):
         journal = Journal(name, chain([first], documents))
         return Input(journal.instants(), journal.config)
-    return Input(_in_order(name, chain([first], documents), namespace))
+    instants = _in_order(name, chain([first], documents), namespace)
+    # Reading its first window closes a small file, so a folder may hold more than can be open at once.
+    return Input(chain(list(islice(instants, 1)), instants))
 
 
 def _in_order(name: str, documents: Iterable[Document], namespace: str) -> Iterator[Instant]:

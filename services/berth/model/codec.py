@@ -18,9 +18,9 @@ class Schema(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc
 
 
 def _read_quantity(_: type, written: object) -> Quantity:
-    if isinstance(written, bool) or not isinstance(written, str | int | float):
-        raise TypeError("Expected a quantity such as 500m, 2 or 1.5Gi")
-    return quantity(written)
+    if type(written) is str or type(written) is int or type(written) is float:
+        return quantity(written)
+    raise TypeError("Expected a quantity such as 500m, 2 or 1.5Gi")
 
 
 def _write_quantity(value: Quantity) -> str:

@@ -8,6 +8,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from berth.model.codec import Schema, Time, convert, decoder
+from berth.model.complaints import described, reason_of, with_key_named
 from berth.model.errors import BadInputError
 from berth.model.events import Alive, Apply, Delete, EndSync, Event, Skip, Source, StartSync, Undo
 from berth.model.kinds import KINDS, AnyObject
@@ -59,7 +60,11 @@ class _Reader(Generic[T]):
         try:
             return self._decode(document)
         except msgspec.ValidationError:
-            return convert(msgspec.json.decode(document), self._expected)
+            plain = msgspec.json.decode(document)
+        try:
+            return convert(plain, self._expected)
+        except msgspec.ValidationError as error:
+            raise BadInputError(with_key_named(error, plain, self._expected)) from None
 
 
 _BARE = _Watch("MODIFIED")
@@ -82,27 +87,11 @@ def decode_events(document: bytes, namespace: str = "default") -> list[Event]:
         raise BadInputError(reason_of(error)) from None
 
 
-def reason_of(error: Exception) -> str:
-    """A decoder's complaint in the user's terms, and of a length that can be logged."""
-    if isinstance(error, RecursionError):
-        return "it is nested too deeply"
-    if isinstance(error, UnicodeError):
-        return "it is not UTF-8 text"
-    if isinstance(error, BadInputError):
-        return str(error)
-    problem, _, field = str(error).replace("`$.", "`").partition(" - at ")
-    if problem.startswith(
-        ("Expected `str`, got `int`", "Expected `str`, got `bool`", "Expected `str`, got `f")
-    ):
-        problem += "; put it in quotes"
-    return f"{field}: {problem[:200]}" if field else problem[:200]
-
-
 def _events(document: bytes | Raw, namespace: str) -> list[Event]:
     try:
         watch = _decode_watch(document)
     except msgspec.ValidationError:
-        header = _decode_header(document)
+        header = _header_of(document)
         if header.kind:
             return _objects(document, _BARE, _UNLISTED, namespace)
         if header.type in _OWN_TYPES:
@@ -124,6 +113,15 @@ def _events(document: bytes | Raw, namespace: str) -> list[Event]:
     return _objects(watch.object, watch, _UNLISTED, namespace)
 
 
+def _header_of(document: bytes | Raw) -> _Header:
+    try:
+        return _decode_header(document)
+    except msgspec.ValidationError as error:
+        if " - at " in str(error):
+            raise
+        raise BadInputError(f"this is not a Kubernetes object or event: {error}") from None
+
+
 def _with_nulls(document: bytes | Raw) -> _Watch:
     fields = msgspec.json.decode(document, type=dict[str, Raw])
     present = {name: value for name, value in fields.items() if value != Raw(b"null")}
@@ -132,7 +130,7 @@ def _with_nulls(document: bytes | Raw) -> _Watch:
 
 def _objects(document: bytes | Raw, watch: _Watch, listed: _Header, namespace: str) -> list[Event]:
     """The items of a typed list, such as a PodList, take their kind from it: `listed`."""
-    header = _decode_header(document)
+    header = _header_of(document)
     kind = header.kind or listed.kind
     api_version = header.api_version or (listed.api_version if kind == listed.kind else "") or ""
     if not kind:
@@ -145,14 +143,14 @@ def _objects(document: bytes | Raw, watch: _Watch, listed: _Header, namespace: s
     group = api_version.rpartition("/")[0]
     known = kind if kind in KINDS else _KINDS_BY_LOWER_CASE.get(kind.lower())
     if known is None or ("." in group and group != KINDS[known].group):
-        skip = skipped_object(f"{kind}.{group}" if known else kind, document)
+        skip = skipped_object(kind, document, group=group if known else "")
         return [replace(skip, time=watch.time, source=watch.source)]
     try:
         if known != kind:
             raise BadInputError(f"`kind` must be written {known}")
         return [_event(document, kind, watch, namespace)]
     except ValueError as error:
-        raise BadInputError(f"{_described(kind, document)}: {reason_of(error)}") from None
+        raise BadInputError(f"{described(kind, document)}: {reason_of(error)}") from None
 
 
 def _each(items: bytes | Raw, events_of: Callable[[Raw], list[Event]]) -> list[Event]:
@@ -194,21 +192,3 @@ def _named(metadata: ObjectMeta) -> ObjectMeta:
 def _located(metadata: ObjectMeta, kind: str, namespace: str) -> ObjectMeta:
     namespace = (metadata.namespace or namespace) if KINDS[kind].namespaced else ""
     return metadata if namespace == metadata.namespace else replace(metadata, namespace=namespace)
-
-
-class _Names(Schema, frozen=True):
-    name: str | None = None
-    namespace: str | None = None
-
-
-class _Labelled(Schema, frozen=True):
-    metadata: _Names = _Names()
-
-
-def _described(kind: str, document: bytes | Raw) -> str:
-    try:
-        names = msgspec.json.decode(document, type=_Labelled).metadata
-    except ValueError:
-        return kind
-    key = "/".join(part[:253] for part in (names.namespace, names.name) if part)
-    return f"{kind} {key}" if names.name else kind

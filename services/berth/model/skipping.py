@@ -1,9 +1,12 @@
 """What berth says about input that it only counts."""
 
+import re
+
 import msgspec
 from msgspec import Raw
 
 from berth.model.codec import Schema
+from berth.model.errors import BadInputError
 from berth.model.events import Skip
 
 _CONFIG_KINDS = ("KubeSchedulerConfiguration", "DeschedulerPolicy", "BerthConfiguration")
@@ -21,7 +24,11 @@ class _Status(Schema, frozen=True):
     code: int | None = None
 
 
-def skipped_object(kind: str, document: bytes | Raw) -> Skip:
+def skipped_object(kind: str, document: bytes | Raw, *, group: str = "") -> Skip:
+    """`group` tells a custom resource from its namesake."""
+    if not re.fullmatch(r"[A-Za-z][-A-Za-z0-9]*", kind):
+        raise BadInputError(f"`kind`: {kind!r} is not the name of a kind")
+    kind = f"{kind}.{group}" if group else kind
     if kind in _CONFIG_KINDS:
         return Skip(kind, f"skipped a {kind}: it takes effect only through --config")
     if b'"containers"' in bytes(document):
