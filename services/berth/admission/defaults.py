@@ -4,9 +4,7 @@ from msgspec.structs import replace
 
 from berth.admission.pod_defaults import with_pod_defaults
 from berth.model.cluster import Cluster
-from berth.model.config import AdmissionSettings
 from berth.model.kinds import AnyObject
-from berth.model.meta import Object
 from berth.model.pod import Container, Pod, PodSpec, Resources
 from berth.model.policy import SYSTEM_PRIORITIES, LimitRange, Namespace, PriorityClass, RuntimeClass
 from berth.model.records import BEGINNING
@@ -14,35 +12,47 @@ from berth.model.storage import DEFAULT_CLASS, PersistentVolumeClaim, StorageCla
 from berth.model.workloads import ReplicationController
 
 
-def with_own_defaults(new: AnyObject, old: Object | None, settings: AdmissionSettings) -> AnyObject:
-    """The defaults that need no other object."""
+def defaulted(new: AnyObject, cluster: Cluster) -> tuple[AnyObject, bool]:
+    """The object, and whether it still awaits the defaults of a cluster that is only half known."""
     match new:
         case Pod():
-            if isinstance(old, Pod) and new.spec.priority is None and old.spec.priority is not None:
-                new = replace(new, spec=_as_admitted(new.spec, old.spec))
-            return with_pod_defaults(new, settings)
+            return _defaulted_pod(new, cluster)
         case Namespace(metadata=metadata):
             labels = metadata.labels | {"kubernetes.io/metadata.name": metadata.name}
-            return replace(new, metadata=replace(metadata, labels=labels))
+            new = replace(new, metadata=replace(metadata, labels=labels))
         case ReplicationController(spec=spec) if spec.template and not spec.selector:
-            return replace(new, spec=replace(spec, selector=spec.template.metadata.labels))
-        case _:
-            return new
+            new = replace(new, spec=replace(spec, selector=spec.template.metadata.labels))
+        case PersistentVolumeClaim() if not cluster.syncs:
+            new = with_cluster_defaults(new, cluster)
+    return new, False
 
 
-def with_cluster_defaults(new: AnyObject, cluster: Cluster) -> AnyObject:
+def with_cluster_defaults(new: Pod | PersistentVolumeClaim, cluster: Cluster) -> Pod | PersistentVolumeClaim:
     """The defaults that come from classes and limit ranges. Returns `new` itself if there are none."""
-    if isinstance(new, Pod) and new.spec.priority is None:
-        spec = _with_priority(_with_runtime(_with_limit_ranges(new, cluster), cluster), cluster)
-        if spec is not new.spec:
-            return with_pod_defaults(replace(new, spec=spec), cluster.config.settings.admission)
-    if isinstance(new, PersistentVolumeClaim) and new.spec.storage_class_name is None:
-        return _with_storage_class(new, cluster)
-    return new
+    if isinstance(new, PersistentVolumeClaim):
+        return _with_storage_class(new, cluster) if new.spec.storage_class_name is None else new
+    spec = _with_priority(_with_runtime(_with_limit_ranges(new, cluster), cluster), cluster)
+    if spec is new.spec or spec == new.spec:
+        return new
+    return with_pod_defaults(replace(new, spec=spec), cluster.config.settings.admission)
+
+
+def _defaulted_pod(pod: Pod, cluster: Cluster) -> tuple[Pod | PersistentVolumeClaim, bool]:
+    """The API server gives every pod a priority, so one that has none has not been through it."""
+    settings, spec, key = cluster.config.settings.admission, pod.spec, pod.key
+    awaiting = ("Pod", key) in cluster.awaiting_defaults
+    if spec.priority is not None:
+        return with_pod_defaults(pod, settings), False
+    if (old := cluster.pods.get(key)) and old.node and not awaiting:
+        return with_pod_defaults(replace(pod, spec=_as_admitted(spec, old.pod.spec)), settings), False
+    pod = with_pod_defaults(
+        pod if spec.priority_class_name else replace(pod, spec=replace(spec, priority=0)), settings
+    )
+    return (pod, True) if cluster.syncs else (with_cluster_defaults(pod, cluster), False)
 
 
 def _as_admitted(new: PodSpec, old: PodSpec) -> PodSpec:
-    """A pod keeps what it was given on arrival, whatever has become of the classes since."""
+    """A placed pod keeps what it was given on arrival, whatever has become of the classes since."""
     given = {each.name: each.resources for each in (*old.init_containers, *old.containers)}
 
     def refilled(container: Container) -> Container:
@@ -56,9 +66,9 @@ def _as_admitted(new: PodSpec, old: PodSpec) -> PodSpec:
         init_containers=tuple(map(refilled, new.init_containers)),
         priority=old.priority,
         preemption_policy=old.preemption_policy,
-        overhead=old.overhead,
-        node_selector=old.node_selector | new.node_selector,
-        tolerations=tuple(dict.fromkeys(old.tolerations + new.tolerations)),
+        overhead=new.overhead or old.overhead,
+        node_selector=(old.node_selector if old.runtime_class_name else {}) | new.node_selector,
+        tolerations=old.tolerations if old.runtime_class_name else new.tolerations,
     )
 
 

@@ -12,7 +12,7 @@ from berth.model.state import PodInfo
 
 def objection_to(proposal: Proposal, cluster: Cluster, just_heard: Container[str]) -> str | None:
     """Why the proposal must be refused, or None."""
-    if not proposal.decisions or not proposal.epoch <= proposal.basis <= cluster.seq:
+    if not _is_well_formed(proposal) or not proposal.epoch <= proposal.basis <= cluster.seq:
         return "it is malformed"
     # Each requeue and each binding cycle stands alone. Anything else may rest on what came before it.
     stands_alone = proposal.service == "hints" or ends_reservation(proposal.decisions[0])
@@ -26,6 +26,21 @@ def objection_to(proposal: Proposal, cluster: Cluster, just_heard: Container[str
         if reason := _objection(decision, proposal, cluster):
             return reason
     return None
+
+
+def _is_well_formed(proposal: Proposal) -> bool:
+    """Its decisions are judged against one state, so none may disturb what another is judged on."""
+    match proposal.decisions:
+        case (records.Nominated(), *_) | ():
+            return False
+        case (_,):
+            return True
+        case (records.Unschedulable() as parked, records.Nominated() as nominated, *rest):
+            if parked.pod != nominated.pod:
+                return False
+        case _:
+            rest = list(proposal.decisions)
+    return all(isinstance(each, records.Tainted | records.Untainted | records.Evicted) for each in rest)
 
 
 def _objection(decision: Decision, proposal: Proposal, cluster: Cluster) -> str | None:

@@ -9,7 +9,7 @@ from typing import assert_never
 from msgspec.structs import replace
 
 from berth import __version__
-from berth.admission.defaults import with_cluster_defaults, with_own_defaults
+from berth.admission.defaults import defaulted, with_cluster_defaults
 from berth.admission.judge import objection_to
 from berth.admission.listening import Listener
 from berth.admission.redaction import redacted
@@ -26,6 +26,7 @@ from berth.model.policy import PriorityClass
 from berth.model.records import Proposal, Record
 from berth.model.state import Change
 from berth.model.storage import PersistentVolumeClaim, StorageClass
+from berth.model.workloads import Workload
 
 # A producer that dies inside a partial sync must not stop all decisions for good.
 PARTIAL_SYNC_PATIENCE = timedelta(seconds=60)
@@ -98,9 +99,9 @@ class Admission:
         else:
             self._accept(proposal)
 
-    def tick(self, *, drained: bool = True) -> None:
+    def tick(self, *, drained: bool = True, last: bool = False) -> None:
         """`drained` says that the shell has kept up with its input since the last tick."""
-        self._append(self._listener.tick(self.now, drained=drained))
+        self._append(replace(self._listener.tick(self.now, drained=drained), last=last))
         for source, last_event_at in list(self._last_event_at.items()):
             if not drained:
                 self._last_event_at[source] = self.now
@@ -158,18 +159,16 @@ class Admission:
 
         if isinstance(new, Node) and isinstance(old, Node):
             self._listener.hear_status(old, new)
-        settings = self.cluster.config.settings.admission
-        new = with_own_defaults(redacted(self._identified(new, old), settings), old, settings)
-        if not self.cluster.syncs:
-            new = with_cluster_defaults(new, self.cluster)
-        self._append(records.Applied(new, event.source, event.simulated))
+        new = redacted(self._identified(new, old), self.cluster.config.settings.admission)
+        new, provisional = defaulted(new, self.cluster)
+        self._append(records.Applied(new, event.source, event.simulated, provisional))
         if isinstance(new, PriorityClass | StorageClass) and not self.cluster.syncs:
             self._finish_defaults()
 
     def _identified(self, new: AnyObject, old: Object | None) -> AnyObject:
         """Decisions name pods by uid, so each gets one. A workload without one stays a manifest."""
         metadata = new.metadata
-        uid = metadata.uid or (old.metadata.uid if old else "")
+        uid = metadata.uid or (old.metadata.uid if old and not isinstance(new, Workload) else "")
         if not uid and isinstance(new, Pod):
             digits = self._unique(new.key)
             uid = "-".join((digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]))

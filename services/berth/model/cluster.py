@@ -56,10 +56,15 @@ class Cluster:
         # Indexes over `pods`, kept by `put_pod`.
         self.occupancy: dict[str, Occupancy] = {}
         self.nominees: dict[str, dict[str, PodInfo]] = {}
+        # When each node that left pods behind was deleted.
+        self.orphaned_at: dict[str, datetime] = {}
 
         # This clock runs only while berth is listening, so an outage is not the nodes' silence.
         self.listened = timedelta()
         self.listening = True
+        self.input_ended = False
+        # How much longer berth must listen before it trusts what it knew before an outage.
+        self.doubt = timedelta()
         self.ticked_at: datetime | None = None
         self.heartbeats: dict[str, Heartbeat] = {}
 

@@ -176,9 +176,12 @@ class Undone(BaseRecord, frozen=True):
 
 
 class Applied(BaseRecord, frozen=True):
+    """`provisional` says that the pod arrived in a sync, and takes the cluster's defaults at its end."""
+
     object: AnyObject
     source: str = ""
     simulated: bool = False
+    provisional: bool = False
 
 
 class Deleted(BaseRecord, frozen=True):
@@ -213,10 +216,14 @@ class Announced(BaseRecord, frozen=True):
 
 
 class Tick(BaseRecord, frozen=True):
-    """The nodes heard from since the last tick, and whether berth was listening all that while."""
+    """The nodes heard from since the last tick, and whether berth was listening all that while.
+
+    `last` says that a replay's input has ended, which unlike an outage leaves no news to wait for.
+    """
 
     heard: tuple[str, ...] = ()
     listening: bool = True
+    last: bool = False
 
 
 class Configured(BaseRecord, frozen=True):

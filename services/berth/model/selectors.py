@@ -106,6 +106,15 @@ class NodeSelector(Schema, frozen=True, cache_hash=True):
         return any(term.matches(name, labels) for term in self.node_selector_terms)
 
 
+def filed_under(selector: Selector) -> Iterable[Label | None]:
+    """If a selector matches some labels, one of these is among those that they are `looked_up_by`."""
+    return selector.anchors() or (None,)
+
+
+def looked_up_by(labels: Labels) -> Iterable[Label | None]:
+    return (None, *labels.items())
+
+
 class SelectorIndex(Generic[Item]):
     """Items filed under their selectors' anchors, so that labels meet only the selectors they may match."""
 
@@ -116,19 +125,15 @@ class SelectorIndex(Generic[Item]):
         return bool(self._items_by_anchor)
 
     def add(self, item: Item, selector: Selector) -> None:
-        for anchor in self._anchors(selector):
+        for anchor in filed_under(selector):
             self._items_by_anchor.setdefault(anchor, {})[item] = None
 
     def remove(self, item: Item, selector: Selector) -> None:
-        for anchor in self._anchors(selector):
+        for anchor in filed_under(selector):
             del self._items_by_anchor[anchor][item]
             if not self._items_by_anchor[anchor]:
                 del self._items_by_anchor[anchor]
 
     def candidates(self, labels: Labels) -> Iterator[Item]:
-        for anchor in (None, *labels.items()):
+        for anchor in looked_up_by(labels):
             yield from self._items_by_anchor.get(anchor, ())
-
-    @staticmethod
-    def _anchors(selector: Selector) -> Iterable[Label | None]:
-        return selector.anchors() or [None]

@@ -18,6 +18,7 @@ from berth.model.selectors import (
 )
 
 ANY_ADDRESS = "0.0.0.0"
+SCORED = {resource: f"scored {resource}" for resource in ASSUMED_REQUESTS}
 
 
 class PodSelector(Schema, frozen=True, cache_hash=True):
@@ -56,6 +57,7 @@ class Shape:
         "__weakref__",
         "affinity_terms",
         "controller",
+        "footprint",
         "host_ports",
         "labels",
         "namespace",
@@ -79,6 +81,7 @@ class Shape:
             resource: amount for resource, amount in pod_requests(spec, {}, resized).items() if amount
         }
         self.scored_requests = pod_requests(spec, ASSUMED_REQUESTS, resized)
+        self.footprint = _footprint(spec, self.requests, self.scored_requests)
         self.required_nodes = _required_nodes(spec)
         self.host_ports = _host_ports(spec)
         self.affinity_terms = (
@@ -99,6 +102,14 @@ def shape_of(pod: Pod) -> Shape:
     if shape is None:
         shape = _shapes[key] = Shape(pod, spec, resized)
     return shape
+
+
+def _footprint(spec: PodSpec, requests: Amounts, scored: Amounts) -> tuple[tuple[str, float], ...]:
+    """What a placed pod adds to its node's totals, both real and as scoring sees them."""
+    # Once a pod has requests of its own, its containers are not assumed to want more than they say.
+    counted = scored | requests if spec.resources.requests else scored
+    amounts = requests | {name: counted[resource] for resource, name in SCORED.items()}
+    return tuple((resource, float(amount)) for resource, amount in amounts.items())
 
 
 def _required_nodes(spec: PodSpec) -> NodeSelector | None:

@@ -54,6 +54,7 @@ class PodInfo(Struct, frozen=True, gc=False):
     nominated_seq: int = 0
     evicted_at: datetime | None = None
     evicted_seq: int = 0
+    preempted: bool = False
 
     @property
     def uid(self) -> str:
@@ -62,6 +63,15 @@ class PodInfo(Struct, frozen=True, gc=False):
     @property
     def holds_room(self) -> bool:
         return self.standing in ("placed", "reserved")
+
+    @property
+    def counts_on(self) -> str:
+        """The node where other pods must reckon with this one: its own, or the one it is nominated to."""
+        return self.node if self.holds_room else self.nominated
+
+    @property
+    def started_at(self) -> datetime:
+        return self.pod.status.start_time or self.placed_at or self.arrived_at
 
     @property
     def pending(self) -> bool:
@@ -79,6 +89,7 @@ class HeldTaint(Struct, frozen=True, gc=False):
     since: datetime
     seq: int = 0
     silence: bool = False
+    swapped_at: datetime | None = None  # when it replaced the taint whose `since` it keeps
 
 
 class NodeInfo(Struct, frozen=True, gc=False):

@@ -80,8 +80,9 @@ class Replay:
         """No input is left to hear heartbeats from, so this stretch is not the nodes' silence."""
         if abandoned := self._partial_syncs():
             self._step(self.admission.now, [EndSync(source=source) for source in abandoned])
-        if self.admission.has_heartbeats:
-            self.admission.tick(drained=False)
+        if self._started:
+            self.admission.tick(drained=False, last=True)
+            self._run_until_quiet()
         while self._next_deadline(routine=False) and (deadline := self._next_deadline(routine=True)):
             self._step(deadline, (), listening=False)
 
@@ -106,6 +107,9 @@ class Replay:
         # when admission gives up on an abandoned sync.
         if self.admission.has_heartbeats or self.cluster.syncs or self.cluster.time < self.admission.now:
             self.admission.tick(drained=listening)
+        self._run_until_quiet()
+
+    def _run_until_quiet(self) -> None:
         while self._let_world_answer() or any(map(self._let_decide, self.services)):
             pass
 

@@ -55,12 +55,9 @@ def _schedules_differently(old: Shape, new: Shape) -> bool:
 
 def decided(cluster: Cluster, decision: PodDecision) -> list[PodChange]:
     pod = cluster.pods[decision.pod]
-    if decision.advisory:
-        # Advice changes nothing in the cluster, but the pod must not be tried again and again.
-        if isinstance(decision, records.Bound):
-            return [cluster.put_pod(pod.key, replace(pod, standing="advised"))]
+    if (new := after(cluster, pod, decision)) is pod:
         return []
-    changes = [cluster.put_pod(pod.key, after(cluster, pod, decision))]
+    changes = [cluster.put_pod(pod.key, new)]
     if isinstance(decision, records.Nominated):
         nominees = cluster.nominees[decision.node]
         changes += [_unnominate(cluster, nominees[key]) for key in decision.displaced if key in nominees]
@@ -69,6 +66,9 @@ def decided(cluster: Cluster, decision: PodDecision) -> list[PodChange]:
 
 def after(cluster: Cluster, pod: PodInfo, decision: PodDecision) -> PodInfo:
     """The pod once the decision holds. The scheduler assumes this while it awaits the verdict."""
+    if decision.advisory:
+        # Advice changes nothing in the cluster, but the pod must not be tried again and again.
+        return replace(pod, standing="advised") if isinstance(decision, records.Bound) else pod
     now, seq = cluster.time, decision.seq
 
     def set_back(plugins: tuple[str, ...], message: str, stage: Stage | None) -> PodInfo:
@@ -102,7 +102,7 @@ def after(cluster: Cluster, pod: PodInfo, decision: PodDecision) -> PodInfo:
         case records.Nominated():
             return replace(pod, nominated=decision.node, nominated_seq=seq)
         case records.Evicted():
-            return replace(pod, evicted_at=now, evicted_seq=seq)
+            return replace(pod, evicted_at=now, evicted_seq=seq, preempted=bool(decision.preemptor))
         case _:
             assert_never(decision)
 
@@ -112,7 +112,7 @@ def undone(cluster: Cluster, record: records.Undone) -> list[PodChange]:
     if record.decision == "Nominated":
         return [_unnominate(cluster, pod)]
     if record.decision == "Evicted":
-        return [cluster.put_pod(pod.key, replace(pod, evicted_at=None, evicted_seq=0))]
+        return [cluster.put_pod(pod.key, replace(pod, evicted_at=None, evicted_seq=0, preempted=False))]
     setback = Setback(record.seq, cluster.time, (), f"its binding was undone: {record.reason}", None)
     return [cluster.put_pod(pod.key, replace(_released(pod), attempts=pod.attempts + 1, setback=setback))]
 

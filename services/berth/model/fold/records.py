@@ -78,7 +78,7 @@ def _applied(cluster: Cluster, record: records.Applied) -> Sequence[Change]:
             cluster.sources.pop(reference, None)
 
     cluster.awaiting_defaults.pop(reference, None)
-    if _lacks_class(new) or (cluster.syncs and _may_take_defaults(new)):
+    if record.provisional or _lacks_class(new):
         cluster.awaiting_defaults[reference] = None
 
     if isinstance(new, Pod):
@@ -89,11 +89,6 @@ def _applied(cluster: Cluster, record: records.Applied) -> Sequence[Change]:
     cluster.objects[kind][key] = new
     cluster.applied_seqs[reference] = record.seq
     return [ObjectChange(old, new)]
-
-
-def _may_take_defaults(new: object) -> bool:
-    """The API server gives every pod a priority, so one that has none has not been through it."""
-    return isinstance(new, Pod) and new.spec.priority is None
 
 
 def _lacks_class(new: object) -> bool:
@@ -130,8 +125,14 @@ def _remember_deleted(cluster: Cluster, uid: str) -> None:
 
 
 def _ticked(cluster: Cluster, tick: records.Tick) -> None:
-    if tick.listening and cluster.ticked_at is not None:
-        cluster.listened += cluster.time - cluster.ticked_at
+    elapsed = cluster.time - (cluster.ticked_at or cluster.time)
+    cluster.input_ended = tick.last or (cluster.input_ended and not tick.listening)
+    if tick.listening:
+        cluster.listened += elapsed
+        cluster.doubt = max(cluster.doubt - elapsed, timedelta())
+    elif not cluster.input_ended:
+        grace = cluster.config.settings.lifecycle.node_monitor_grace_period_seconds
+        cluster.doubt = min(cluster.doubt + elapsed, timedelta(seconds=grace))
     cluster.ticked_at, cluster.listening = cluster.time, tick.listening
     cluster.heartbeats.update(dict.fromkeys(tick.heard, Heartbeat(tick.seq, cluster.listened)))
 

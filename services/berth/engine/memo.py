@@ -1,0 +1,38 @@
+"""A bounded cache. What it holds changes no result."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+BUDGET_BYTES = 192 * 2**20
+ENTRY_BYTES = 4096
+
+
+class Memo:
+    """Starts afresh when it is full: an entry is quick to make again, so recency is not worth keeping."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+        self._bytes = 0
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        try:
+            value: T = self._values[key]
+        except KeyError:
+            value = compute()
+            self.put(key, value)
+        return value
+
+    def peek(self, key: Hashable) -> Any:
+        return self._values.get(key)
+
+    def put(self, key: Hashable, value: object) -> None:
+        if self._bytes > BUDGET_BYTES:
+            self.clear()
+        self._values[key] = value
+        self._bytes += ENTRY_BYTES + getattr(value, "nbytes", 0)
+
+    def clear(self) -> None:
+        self._values.clear()
+        self._bytes = 0

@@ -1,0 +1,41 @@
+import numpy as np
+
+from berth.engine.arrays import Mask, Numbers, Rows
+from berth.engine.view import Nodes
+from berth.model.state import PodInfo
+from berth.plugins.allocation import CPU_AND_MEMORY, ResourceWeight, counted
+from berth.plugins.interface import Arguments, BuiltIn
+from berth.plugins.scores import MAX_SCORE
+
+
+class NodeResourcesBalancedAllocation(BuiltIn):
+    """Favours the node whose resources would be used most evenly."""
+
+    class Args(Arguments, frozen=True):
+        resources: tuple[ResourceWeight, ...] = CPU_AND_MEMORY
+
+    args: Args
+
+    def score(self, pod: PodInfo, nodes: Nodes, feasible: Mask) -> Numbers | int:
+        resources = counted(self.args.resources, pod.shape.requests)
+        if not any(amount for _, amount, _ in resources):
+            return 0
+
+        def balance(rows: Rows) -> Numbers:
+            capacity = np.array([nodes.allocatable(resource)[rows] for resource, _, _ in resources])
+            used = np.array([nodes.requested(resource)[rows] + amount for resource, amount, _ in resources])
+            shares = np.minimum(used, capacity) / np.maximum(capacity, 1)
+            return np.floor((1 - _deviation(shares, capacity > 0)) * MAX_SCORE)
+
+        return nodes.tracked((self.name, resources), balance)
+
+
+def _deviation(shares: Numbers, offered: Mask) -> Numbers:
+    """The standard deviation down each column, over the resources that the node has."""
+    count = offered.sum(axis=0)
+    divisor = np.maximum(count, 1)
+    spread = np.sqrt((((shares - shares.sum(axis=0) / divisor) * offered) ** 2).sum(axis=0) / divisor)
+    # For two values kube-scheduler takes half their difference, which rounds differently.
+    half_range = (shares.max(axis=0) - np.where(offered, shares, 1).min(axis=0)) / 2
+    deviation: Numbers = np.where(count == 2, half_range, spread)
+    return deviation

@@ -1,0 +1,25 @@
+"""Scaling scores, and choosing among equals."""
+
+import hashlib
+
+import numpy as np
+
+from berth.engine.arrays import Indexes, Mask, Numbers
+from berth.engine.view import Nodes
+from berth.model.state import PodInfo
+
+MAX_SCORE = 100
+
+
+def normalised(raw: Numbers, feasible: Mask) -> Numbers:
+    """Scale numbers that are not negative so that the highest among the feasible nodes is 100."""
+    highest = (raw * feasible).max()
+    return np.floor(raw * MAX_SCORE / highest) if highest else np.zeros(len(raw))
+
+
+def break_tie(pod: PodInfo, nodes: Nodes, tied: Indexes) -> int:
+    """A hash of the pod's name picks among the tied rows in name order, the same on every run."""
+    if len(tied) == 1:
+        return int(tied[0])
+    place = int.from_bytes(hashlib.blake2b(pod.key.encode(), digest_size=8).digest()) % len(tied)
+    return int(tied[nodes.placements.nodes.ranks()[tied].argpartition(place)[place]])
