@@ -36,7 +36,9 @@ class Listener:
     def _predates_silence(self, name: str, renewed_at: datetime) -> bool:
         """Renewal times are not journaled, so after a restart only its taint says that a Lease is old."""
         node = self._cluster.nodes.get(name)
-        return node is not None and any(held.silence and renewed_at < held.since for held in node.held_taints)
+        return node is not None and any(
+            held.silence and renewed_at < (held.swapped_at or held.since) for held in node.held_taints
+        )
 
     def hear_status(self, old: Node, new: Node) -> None:
         """A status update counts only for a node that is already watched."""

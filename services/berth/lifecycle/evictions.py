@@ -39,8 +39,7 @@ class Evictions:
 
     def threaten(self, node: str, taints: tuple[HeldTaint, ...], *, silent: bool = False) -> None:
         old = self.threats.pop(node, None)
-        orphaned = node in self._cluster.occupancy and node not in self._cluster.nodes
-        deleted_at = ((old and old.deleted_at) or self._cluster.time) if orphaned else None
+        deleted_at = self._cluster.orphaned_at.get(node) if node in self._cluster.occupancy else None
         new = None
         if taints or deleted_at:
             new = self.threats[node] = Threat(taints, silent, deleted_at, old.advised_pods if old else set())
@@ -133,6 +132,8 @@ def _deadline(pod: PodInfo, held: HeldTaint) -> datetime | None:
     if seconds is None:
         return None
     since = held.since
+    if held.swapped_at and _seconds_tolerated(pod, OPPOSITE[held.taint.identity]) is None:
+        since = held.swapped_at  # No timer was running, so there is none to carry over.
     return max(since, pod.placed_at or since) + timedelta(seconds=seconds)
 
 

@@ -71,11 +71,11 @@ class Lifecycle(Service):
         return _earliest(self._tainter.retries.next_due(), self._evictions.retries.next_due())
 
     def _trusted_from(self) -> datetime | None:
-        """Nothing is evicted during an outage."""
+        """Nothing is evicted during an outage, or after it until the nodes have had time to speak."""
         cluster = self.cluster
-        if cluster.epochs["admission"].instance == "replay" or cluster.ticked_at is None:
+        if cluster.input_ended or cluster.ticked_at is None:
             return BEGINNING
-        return cluster.ticked_at if cluster.listening else None
+        return cluster.ticked_at + cluster.doubt if cluster.listening else None
 
     def _note(self, record: Record) -> None:
         now = self.cluster.time

@@ -29,7 +29,7 @@ class Tainter:
         self.zones = Zones(cluster.config.settings.lifecycle)
         # Nodes that gain no taint until then. They may still lose one.
         self.retries = Timers()
-        self.changed: dict[str, None] = dict.fromkeys(sorted(cluster.nodes))
+        self.changed: dict[str, None] = dict.fromkeys(sorted([*cluster.nodes, *cluster.orphaned_at]))
         self._cluster = cluster
         self._evictions = evictions
         self._advice = Advice()

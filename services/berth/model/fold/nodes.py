@@ -26,7 +26,8 @@ def condition_taints(node: Node, *, silent: bool) -> list[Taint]:
 
 
 def held_after(decision: records.Tainted, now: datetime) -> HeldTaint:
-    return HeldTaint(decision.taint, decision.since or now, decision.seq, decision.silence)
+    swapped_at = now if decision.since else None
+    return HeldTaint(decision.taint, decision.since or now, decision.seq, decision.silence, swapped_at)
 
 
 def applied(cluster: Cluster, node: Node) -> NodeChange:
@@ -36,19 +37,28 @@ def applied(cluster: Cluster, node: Node) -> NodeChange:
     kept = {identity: held for identity, held in before.items() if held.seq}
     for taint in node.spec.taints:
         kept.setdefault(taint.identity, _reported(taint, before, cluster.time))
+    cluster.orphaned_at.pop(node.key, None)
     return _put(cluster, node, list(kept.values()))
 
 
 def _reported(taint: Taint, before: dict[str, HeldTaint], now: datetime) -> HeldTaint:
     if same := before.get(taint.identity):
-        return HeldTaint(taint, same.since)
+        return HeldTaint(taint, same.since, swapped_at=same.swapped_at)
     if (opposite := OPPOSITE.get(taint.identity)) and (replaced := before.get(opposite.identity)):
-        return HeldTaint(taint, replaced.since)
+        return HeldTaint(taint, replaced.since, swapped_at=now)
     return HeldTaint(taint, now)
 
 
 def deleted(cluster: Cluster, name: str) -> NodeChange:
     cluster.heartbeats.pop(name, None)
+    occupied = cluster.occupancy
+    if name in occupied:
+        # Nodes whose pods have gone are forgotten in bulk, so that a pod's deletion need not look.
+        if len(cluster.orphaned_at) > 2 * len(occupied):
+            cluster.orphaned_at = {
+                node: time for node, time in cluster.orphaned_at.items() if node in occupied
+            }
+        cluster.orphaned_at[name] = cluster.time
     return NodeChange(cluster.nodes.pop(name), None)
 
 
