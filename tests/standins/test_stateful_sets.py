@@ -1,6 +1,6 @@
 import pytest
 
-from tests.standins.support import World, nodes, recorded, replica, rolling, workload
+from tests.standins.support import READY, World, nodes, recorded, replica, rolling, workload
 from tests.support.objects import deleted, pod
 
 
@@ -82,3 +82,21 @@ def test_with_no_recorded_set_to_compare_the_pod_itself_tells_whether_to_roll(cp
     story = World().at(0, *nodes(1), live, web(template={"cpu": cpu})).run_out()
 
     assert story.removed() == removed
+
+
+@pytest.mark.parametrize(("unhealthy", "removed"), [({2}, ["web-2", "web-1"]), ({1, 2}, [])])
+def test_scaling_down_waits_while_two_of_the_pods_to_go_are_unhealthy(unhealthy, removed):
+    failing = {"phase": "Running", "conditions": [{"type": "Ready", "status": "False"}]}
+    pods = [replica(f"web-{n}", "StatefulSet", status=failing if n in unhealthy else READY) for n in range(3)]
+
+    story = World().at(0, *nodes(1), *pods, web(replicas=1)).run_out()
+
+    assert [name for name, _ in story.removed()] == removed
+
+
+def test_pods_that_are_lost_together_come_back_in_order():
+    story = World().at(0, *nodes(1), web(replicas=3))
+
+    story.at(100, deleted(pod("web-2")), deleted(pod("web-0"))).run_out()
+
+    assert story.created()[3:] == [("web-0", 100), ("web-2", 110)]

@@ -144,7 +144,7 @@ class Volumes:
                 self._outbox.delete(claim)
 
     def _carry_out(self, choice: VolumeChoice, pod: PodInfo) -> None:
-        claim = self._claims.get(f"{pod.shape.namespace}/{choice.claim.rpartition('/')[2]}")
+        claim = self._claims.get(choice.claim)
         if claim is None or claim.is_bound or self._outbox.is_writing(claim):
             return
         storage_class = self._cluster.all(StorageClass).get(claim.class_name)

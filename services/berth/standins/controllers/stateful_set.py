@@ -1,9 +1,11 @@
 """StatefulSets: one pod for each ordinal, and never a second until the first is gone."""
 
+from bisect import insort
+from itertools import chain
+
 from msgspec.structs import replace
 
 from berth.model.meta import ObjectMeta
-from berth.model.pod import PodTemplate
 from berth.model.state import PodInfo
 from berth.model.storage import ClaimSource, PersistentVolumeClaim, Volume
 from berth.model.workloads import StatefulSet
@@ -14,70 +16,95 @@ from berth.standins.pods import CONTROLLER_REVISION_HASH, revision_of, stamped
 
 
 class StatefulSetController(Controller[StatefulSet]):
+    """It moves one pod at a time, so each sync carries on where the last stopped."""
+
     def __init__(
         self, manifest: StatefulSet, recorded: StatefulSet | None, outbox: Outbox, families: Families
     ) -> None:
         # The template of the last finished rollout, which pods below the partition keep.
         self._settled = (recorded or manifest).spec.template
+        self._pods: dict[int, PodInfo] = {}
         super().__init__(manifest, recorded, outbox, families)
 
+    def edit(self, manifest: StatefulSet) -> None:
+        super().edit(manifest)
+        spec = manifest.spec
+        self._ordinals = range(spec.ordinals.start, spec.ordinals.start + self.replicas)
+        self._updatable = self._ordinals[spec.update_strategy.rolling_update.partition :]
+        self._ordered = spec.pod_management_policy == "OrderedReady" and self.outbox.follow
+        self._condemned = sorted(ordinal for ordinal in self._pods if ordinal not in self._ordinals)
+        # Ordinals below the first are filled, and those from the second are up to date.
+        self._filled_below, self._rolled_from = self._ordinals.start, self._ordinals.stop
+        self._changed: set[int] = set()
+
+    def notice(self, pod: PodInfo) -> None:
+        suffix = pod.key.removeprefix(f"{self.workload.key}-")
+        if not suffix.isdecimal():
+            return
+        ordinal = int(suffix)
+        if ordinal in self._ordinals:
+            self._changed.add(ordinal)
+            self._rolled_from = max(self._rolled_from, ordinal + 1)
+        elif ordinal not in self._pods:
+            insort(self._condemned, ordinal)
+        self._pods[ordinal] = pod
+        if pod.key not in self.family.pods:
+            del self._pods[ordinal]
+            if ordinal not in self._ordinals:
+                self._condemned.remove(ordinal)
+
     def sync(self) -> None:
-        spec = self.workload.spec
-        ordinals = range(spec.ordinals.start, spec.ordinals.start + self.replicas)
-        pods = self._pods_by_ordinal()
-        ordered = spec.pod_management_policy == "OrderedReady" and self.outbox.follow
-        condemned = [pods[ordinal] for ordinal in sorted(pods) if ordinal not in ordinals]
-        if self._fill(ordinals, pods, ordered) and self._shrink(condemned, ordered):
-            self._roll(ordinals, pods)
+        if self._fill() and self._shrink():
+            self._roll()
 
-    def _pods_by_ordinal(self) -> dict[int, PodInfo]:
-        prefix = f"{self.workload.key}-"
-        suffixes = ((key.removeprefix(prefix), pod) for key, pod in self.family.pods.items())
-        return {int(suffix): pod for suffix, pod in suffixes if suffix.isdecimal()}
-
-    def _fill(self, ordinals: range, pods: dict[int, PodInfo], ordered: bool) -> bool:
+    def _fill(self) -> bool:
         """Returns whether the sync may go on."""
-        held_back = ordinals[: self.workload.spec.update_strategy.rolling_update.partition]
-        for ordinal in ordinals:
-            pod = pods.get(ordinal)
-            if pod is None and ordinal in held_back:
-                self._create(ordinal, self._settled, revision_of(self._settled))
-            elif pod is None:
-                self._create(ordinal, self.workload.spec.template, self.revision)
+        again = sorted(ordinal for ordinal in self._changed if ordinal < self._filled_below)
+        for ordinal in chain(again, range(self._filled_below, self._ordinals.stop)):
+            pod = self._pods.get(ordinal)
+            if pod is None:
+                self._create(ordinal)
             elif pod.standing == "finished":
                 self.outbox.terminate(pod)
-            if ordered and not (pod and self.is_available(pod)):
+            if self._ordered and not (pod and self.is_available(pod)):
+                return False
+            self._changed.discard(ordinal)
+            self._filled_below = max(self._filled_below, ordinal + 1)
+        return True
+
+    def _shrink(self) -> bool:
+        """In order, a pod that is unhealthy goes only if no other is."""
+        condemned = map(self._pods.__getitem__, reversed(self._condemned))
+        for pod in condemned:
+            if pod.terminating and self._ordered:
+                return False
+            if not self._ordered or self.is_available(pod) or all(map(self.is_available, condemned)):
+                self.outbox.terminate(pod)
+            if self._ordered:
                 return False
         return True
 
-    def _shrink(self, condemned: list[PodInfo], ordered: bool) -> bool:
-        if not ordered:
-            for pod in reversed(condemned):
-                self.outbox.terminate(pod)
-        elif condemned:
-            unhealthy = [pod for pod in condemned if not self.is_available(pod)]
-            if self.is_available(condemned[-1]) or len(unhealthy) == 1:
-                self.outbox.terminate(condemned[-1])
-        return not (ordered and condemned)
-
-    def _roll(self, ordinals: range, pods: dict[int, PodInfo]) -> None:
+    def _roll(self) -> None:
         """One pod at a time from the highest ordinal, under either policy."""
-        strategy = self.workload.spec.update_strategy
-        if strategy.type == "OnDelete":
+        if self.workload.spec.update_strategy.type == "OnDelete":
             return
-        for ordinal in reversed(ordinals[strategy.rolling_update.partition :]):
-            pod = pods.get(ordinal)
+        for ordinal in reversed(range(self._updatable.start, self._rolled_from)):
+            pod = self._pods.get(ordinal)
             if pod and self.is_outdated(pod):
                 self.outbox.terminate(pod)
             if self.outbox.follow and (pod is None or self.is_outdated(pod) or not self.is_available(pod)):
                 return
-        if not any(map(self.is_outdated, pods.values())):
+            self._rolled_from = ordinal
+        if self._updatable == self._ordinals:
             self._settled = self.workload.spec.template
 
-    def _create(self, ordinal: int, template: PodTemplate, revision: str) -> None:
+    def _create(self, ordinal: int) -> None:
         name = f"{self.name}-{ordinal}"
         if self.outbox.has("Pod", f"{self.namespace}/{name}"):
             return
+        template, revision = self.workload.spec.template, self.revision
+        if ordinal not in self._updatable:
+            template, revision = self._settled, revision_of(self._settled)
         labels = {
             CONTROLLER_REVISION_HASH: f"{self.name}-{revision}",
             "statefulset.kubernetes.io/pod-name": name,
