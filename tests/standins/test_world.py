@@ -13,8 +13,11 @@ import pytest
 from berth.admission import Admission
 from berth.inputs import read_instants
 from berth.model.cluster import Cluster
+from berth.model.codec import encode
 from berth.model.config import Config
+from berth.model.decoding import decode_events
 from berth.model.errors import BadInputError
+from berth.model.events import as_watch_event
 from berth.model.fold import fold
 from berth.model.records import Bound, Evicted, Tainted
 from berth.model.workloads import MAX_REPLICAS
@@ -31,7 +34,7 @@ KINDS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job")
 
 
 class Journal:
-    """Admission and the stand-ins alone. What they say reaches it only when the test delivers it."""
+    """Admission and the stand-ins alone. What they say reaches it as JSON, when the test delivers it."""
 
     def __init__(self, *documents, follow=True):
         self.cluster = Cluster()
@@ -43,7 +46,8 @@ class Journal:
 
     def deliver(self, events):
         for event in events:
-            self.admission.admit(event)
+            (decoded,) = decode_events(encode(as_watch_event(event)))
+            self.admission.admit(decoded)
 
     def settle(self, *documents):
         self.deliver(events_of(*documents))

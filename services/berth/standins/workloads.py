@@ -33,7 +33,7 @@ class Workloads:
         self._families.link(reference)
         self._wake_deployment(reference)
         controller = self._remove(reference)
-        if not simulated and not _is_manifest(old, new):
+        if new.metadata.uid and not simulated and not is_simulated(new):
             return
         if controller:
             controller.edit(new)
@@ -111,10 +111,3 @@ class Workloads:
             controller.workload.kind == "ReplicaSet" and is_simulated(controller.workload)
         )
         return 0 if counted_elsewhere else controller.replicas
-
-
-def _is_manifest(old: Object | None, new: Workload) -> bool:
-    """Over a recorded workload, a manifest is given its uid and version. A real change is newer."""
-    version = new.metadata.resource_version
-    inherited = old is not None and bool(version) and version == old.metadata.resource_version
-    return not new.metadata.uid or inherited or is_simulated(new)
