@@ -1,5 +1,6 @@
 import gzip
 import json
+import resource
 from pathlib import Path
 
 import pytest
@@ -192,6 +193,17 @@ def test_a_folder_is_its_files_at_any_depth_each_read_once(save, tmp_path):
     save(gzip.compress(json.dumps(node("e")).encode()), "sub/e.yml.gz")
     events = events_in(str(tmp_path), str(tmp_path / "b.yaml"))
     assert [event.object.key for event in events] == ["a", "b", "c", "e"]
+
+
+def test_a_folder_may_hold_more_files_than_can_be_open(save, tmp_path):
+    for number in range(300):
+        save(json.dumps(node(f"n{number}")), f"{number}.json")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (200, limits[1]))
+    try:
+        assert len(events_in(str(tmp_path))) == 300
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
 
 def test_what_cannot_be_read_is_named(tmp_path):

@@ -78,6 +78,7 @@ def test_an_event_too_far_out_of_order_is_refused(files, monkeypatch):
 
 def test_memory_does_not_follow_the_length_of_a_log(files, monkeypatch):
     monkeypatch.setattr(timeline, "REORDER_WINDOW", 100)
+    monkeypatch.setattr("berth.inputs.files._BLOCK_CHARACTERS", 2**14)
 
     def peak_reading(count):
         paths = files([at(second, "a") for second in range(count)])
@@ -88,7 +89,7 @@ def test_memory_does_not_follow_the_length_of_a_log(files, monkeypatch):
         finally:
             tracemalloc.stop()
 
-    assert peak_reading(15_000) < 1.2 * peak_reading(5_000)
+    assert peak_reading(3000) < 1.2 * peak_reading(1000)
 
 
 def test_each_warning_is_given_once(files):

@@ -1,8 +1,8 @@
 """`berth replay`."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import get_args
 
@@ -66,10 +66,11 @@ def replay(
         raise click.UsageError("--journal takes the name of a file.")
 
     state, tally = Cluster(), Tally()
-    sinks: list[Sink] = [_print_outcome if output else tally.observe]
+    sinks: list[Sink] = []
     with progress_of(state), ExitStack() as stack:
         if journal:
             sinks.append(stack.enter_context(journal_sink(journal, [*paths, *config_paths])))
+        sinks.append(stack.enter_context(_printing_outcomes()) if output else tally.observe)
         scenario = read_scenario(paths, namespace, brokers, cluster, config_paths)
         scenario = scenario.observed() if observe else scenario.rescheduled() if reschedule else scenario
         scenario.replay(sinks, state).run(scenario.instants, scenario.time_of(until, "--until"))
@@ -80,6 +81,13 @@ def replay(
         click.echo("\n".join(map(printable, summary(state, tally, scenario.start))))
 
 
-def _print_outcome(record: Record, _changes: Sequence[Change]) -> None:
-    if type(record) in _OUTCOMES:
-        sys.stdout.buffer.write(encode(record) + b"\n")
+@contextmanager
+def _printing_outcomes() -> Iterator[Sink]:
+    # Containers often set PYTHONUNBUFFERED, under which each line would cost a system call.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as out:
+
+        def print_outcome(record: Record, _changes: Sequence[Change]) -> None:
+            if type(record) in _OUTCOMES:
+                out.write(encode(record) + b"\n")
+
+        yield print_outcome

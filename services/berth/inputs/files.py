@@ -44,15 +44,14 @@ def name_of(path: str) -> str:
 def documents_in(path: str) -> Iterator[Document]:
     """A file's content decides how it is read, whatever its name."""
     try:
-        with ExitStack() as stack:
-            blocks = _blocks(_opened(path, stack))
-            first = next(blocks, "")
-            if _OPENS_AS_JSON.match(first):
-                yield from json_documents(chain([first], blocks))
-            else:
-                from berth.inputs.yaml_documents import yaml_documents  # PyYAML is slow to import.
+        blocks = _blocks(path)
+        first = next(blocks)
+        if _OPENS_AS_JSON.match(first):
+            yield from json_documents(chain([first], blocks))
+        else:
+            from berth.inputs.yaml_documents import yaml_documents  # PyYAML is slow to import.
 
-                yield from yaml_documents(chain([first], blocks))
+            yield from yaml_documents(chain([first], blocks))
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise BadInputError(f"{name_of(path)}: the gzip data is cut short or damaged") from None
     except OSError as error:
@@ -82,7 +81,16 @@ def _opened(path: str, stack: ExitStack) -> io.TextIOWrapper:
     return stack.enter_context(io.TextIOWrapper(binary, json.detect_encoding(binary.peek(4)[:4])))
 
 
-def _blocks(text: io.TextIOWrapper) -> Iterator[str]:
-    """Blocks end where a line does, unless the line is longer than a block."""
-    while block := text.read(_BLOCK_CHARACTERS) + text.readline(_BLOCK_CHARACTERS):
-        yield block
+def _blocks(path: str) -> Iterator[str]:
+    """Blocks end where a line does, unless the line is longer than a block.
+
+    Reading one ahead closes a small file at once, so a folder may hold more than can be open together.
+    """
+    with ExitStack() as stack:
+        text = _opened(path, stack)
+        blocks = iter(lambda: text.read(_BLOCK_CHARACTERS) + text.readline(_BLOCK_CHARACTERS), "")
+        block = next(blocks, "")
+        for following in blocks:
+            yield block
+            block = following
+    yield block

@@ -1,10 +1,10 @@
 """Turns a journal back into the events that made it, so that berth can decide anew."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from itertools import chain, groupby, islice
 
 import msgspec
+from msgspec.structs import replace
 
 from berth.admission.defaults import with_cluster_defaults
 from berth.admission.listening import NODE_LEASES
@@ -19,7 +19,9 @@ from berth.model.fold import fold
 from berth.model.kinds import AnyObject
 from berth.model.meta import ObjectMeta
 from berth.model.node import Lease
+from berth.model.pod import Pod
 from berth.model.records import Record
+from berth.model.storage import PersistentVolumeClaim
 from berth.replay.recorded import BRACKET_SOURCE, RecordedUndo
 
 # A source that promises to be heard each second, and is not, stands for a stretch when berth did not listen.
@@ -41,6 +43,14 @@ def is_record(document: bytes) -> bool:
         return False
 
 
+def _as_sent(applied: records.Applied) -> AnyObject:
+    """With the priority that admission lent it, a pod would pass for one that needs no more defaults."""
+    sent = applied.object
+    if applied.provisional and isinstance(sent, Pod):
+        return replace(sent, spec=replace(sent.spec, priority=None))
+    return sent
+
+
 class Journal:
     """Decisions and the stand-ins' events are left out: both are made again."""
 
@@ -53,25 +63,21 @@ class Journal:
         self.config: Config = self._cluster.config
 
     def instants(self) -> Iterator[Instant]:
-        """A deaf stretch at the end is dropped, since a replay runs on without listening anyway."""
-        held: list[Instant] = []
-        previous, deaf = None, False
-        for time, group in groupby(chain(self._opening, self._records), key=lambda each: each[0]):
+        previous, listening = None, True
+        for time, group in groupby(chain(self._opening, self._records), key=lambda each: each[0].time):
             made = list(group)
-            events = [event for _, _, own in made for event in own]
+            events = [event for _, own in made for event in own]
             # A tick speaks of the time since the one before, so only an instant's first says anything.
-            tick = next((record for _, record, _ in made if isinstance(record, records.Tick)), None)
-            if tick and previous and deaf == tick.listening:
-                deaf = not deaf
-                held.append((previous, [_STOP_LISTENING if deaf else _LISTEN_AGAIN]))
-            if events or (tick and tick.listening):
-                yield from held
-                held.clear()
+            tick = next((record for record, _ in made if isinstance(record, records.Tick)), None)
+            if tick and previous and tick.listening != listening:
+                listening = tick.listening
+                yield previous, [_LISTEN_AGAIN if listening else _STOP_LISTENING]
+            if time and (events or tick):
                 yield time, events
-            if events or tick:
                 previous = time
 
-    def _folded(self, documents: Iterable[Document]) -> Iterator[tuple[datetime, Record, list[Event]]]:
+    def _folded(self, documents: Iterable[Document]) -> Iterator[tuple[Record, list[Event]]]:
+        """Each record with its events, up to where the input ended."""
         for line, document in documents:
             try:
                 record = records.decode_record(document)
@@ -86,12 +92,14 @@ class Journal:
                 raise BrokenJournalError(
                     f"{self._name}: line {line}: the record does not follow from those before it"
                 ) from None
-            yield self._cluster.time, record, events
+            if self._cluster.input_ended:
+                return
+            yield record, events
 
     def _events_behind(self, record: Record) -> list[Event]:
         match record:
             case records.Applied(simulated=False) if not self._only_defaults(record):
-                return [Apply(record.object, source=record.source)]
+                return [Apply(_as_sent(record), source=record.source)]
             case records.Deleted(simulated=False):
                 namespace, _, name = record.key.rpartition("/")
                 return [Delete(record.kind, ObjectMeta(name, namespace=namespace, uid=record.uid))]
@@ -117,7 +125,9 @@ class Journal:
         if reference not in self._cluster.awaiting_defaults:
             return False
         held = self._held(*reference)
-        return held != record.object == with_cluster_defaults(held, self._cluster)
+        return isinstance(
+            held, Pod | PersistentVolumeClaim
+        ) and held != record.object == with_cluster_defaults(held, self._cluster)
 
     def _held(self, kind: str, key: str) -> AnyObject:
         held = self._cluster.find(kind, key)

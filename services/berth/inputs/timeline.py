@@ -5,7 +5,7 @@ from bisect import insort
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -20,6 +20,9 @@ from berth.model.timestamps import DELETION, EARLIEST, timestamps_in
 
 # How many events of its file an event may come after, and still be put in its place.
 REORDER_WINDOW = 10_000
+# Many files share this between them, so that a folder of rotated logs is streamed too.
+_ALL_WINDOWS = 50_000
+_SMALLEST_WINDOW = 100
 _MAX_WARNINGS = 100
 
 # Sorts before any time, until the input's start is known.
@@ -44,7 +47,9 @@ def read_instants(
 
 
 def read_input(paths: Sequence[str], namespace: str, warn: Warn) -> Input:
-    found = {path: _read_file(path, namespace) for path in files_in(paths)}
+    named = files_in(paths)
+    reach = min(REORDER_WINDOW, max(_ALL_WINDOWS // max(len(named), 1), _SMALLEST_WINDOW))
+    found = {path: _read_file(path, namespace, reach) for path in named}
     files = [file for file in found.values() if file]
     for empty in (name_of(path) for path, file in found.items() if not file):
         if not files:
@@ -59,7 +64,7 @@ def journal_input(name: str, lines: Iterable[bytes], warn: Warn) -> Input:
     return Input(_merged([journal.instants()], warn), journal.config)
 
 
-def _read_file(path: str, namespace: str) -> Input | None:
+def _read_file(path: str, namespace: str, reach: int) -> Input | None:
     name, documents = name_of(path), documents_in(path)
     first = next(documents, None)
     if first is None:
@@ -67,12 +72,10 @@ def _read_file(path: str, namespace: str) -> Input | None:
     if is_record(first[1]):
         journal = Journal(name, chain([first], documents))
         return Input(journal.instants(), journal.config)
-    instants = _in_order(name, chain([first], documents), namespace)
-    # Reading its first window closes a small file, so a folder may hold more than can be open at once.
-    return Input(chain(list(islice(instants, 1)), instants))
+    return Input(_in_order(name, chain([first], documents), namespace, reach))
 
 
-def _in_order(name: str, documents: Iterable[Document], namespace: str) -> Iterator[Instant]:
+def _in_order(name: str, documents: Iterable[Document], namespace: str, reach: int) -> Iterator[Instant]:
     window: deque[Instant] = deque()
     time = released = _AT_START
     for line, document in documents:
@@ -89,9 +92,9 @@ def _in_order(name: str, documents: Iterable[Document], namespace: str) -> Itera
             else:
                 raise BadInputError(
                     f"{name}: line {line}: `time`: {time.isoformat()} is earlier than the "
-                    f"{REORDER_WINDOW:,} events before it; sort the file by time"
+                    f"{reach:,} events before it; sort the file by time"
                 )
-        while len(window) > REORDER_WINDOW:
+        while len(window) > reach:
             released = window[0][0]
             yield window.popleft()
     while window:

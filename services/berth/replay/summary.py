@@ -1,5 +1,6 @@
 """How a replay ended, in lines for a person. They hold users' text, so escape them for the medium."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
@@ -24,7 +25,9 @@ def summary(cluster: Cluster, tally: Tally, start: datetime) -> Iterator[str]:
     yield _at_the_end(cluster)
     yield ""
     yield f"Bound: {tally.bound:,}{advice['Bound']}"
-    if tally.bound:
+    if tally.bound and not tally.waits.longest:
+        yield "  Waiting times: none, each pod was bound as it arrived"
+    elif tally.bound:
         shares = [f"{share}% within {duration(tally.waits.percentile(share))}" for share in (50, 90, 99)]
         yield f"  Waiting times: {', '.join(shares)}, longest {duration(tally.waits.longest)}"
     yield from _pending(cluster)
@@ -68,20 +71,32 @@ def _at_the_end(cluster: Cluster) -> str:
 
 def _pending(cluster: Cluster) -> Iterator[str]:
     schedulers = {profile.scheduler_name for profile in cluster.config.scheduler.profiles}
-    keys_by_reason: dict[str, list[str]] = defaultdict(list)
+    groups: dict[frozenset[str], list[PodInfo]] = defaultdict(list)
     left_to_others: Counter[str] = Counter()
     for pod in cluster.pods.values():
         if pod.pending and pod.shape.scheduler_name in schedulers:
-            keys_by_reason[_why_pending(pod)].append(pod.key)
+            groups[_gist(_why_pending(pod))].append(pod)
         elif pod.pending:
             left_to_others[pod.shape.scheduler_name] += 1
 
+    keys_by_reason = {
+        _why_pending(max(pods, key=_last_tried)): [pod.key for pod in pods] for pods in groups.values()
+    }
     counts = Counter({reason: len(keys) for reason, keys in keys_by_reason.items()})
     yield f"Pending: {counts.total():,}"
     yield from _counted(counts, keys_by_reason)
     if left_to_others:
         yield f"Left to other schedulers: {left_to_others.total():,}"
         yield from _counted(left_to_others)
+
+
+def _last_tried(pod: PodInfo) -> int:
+    return pod.setback.seq if pod.setback else 0
+
+
+def _gist(message: str) -> frozenset[str]:
+    """Its reasons, without the counts of nodes that differ from one attempt to the next."""
+    return frozenset(re.split(r"[:,] \d+ |\d+/\d+ |\.$", message))
 
 
 def _why_pending(pod: PodInfo) -> str:
@@ -93,7 +108,8 @@ def _why_pending(pod: PodInfo) -> str:
         return "Not tried yet."
     if pod.setback.stage == "PreEnqueue":
         return f"Gated: {pod.setback.message}"
-    return f"Nominated, and waits for room: {pod.setback.message}" if pod.nominated else pod.setback.message
+    message, _, _ = pod.setback.message.partition(" preemption: ")
+    return f"Nominated, and waits for room: {message}" if pod.nominated else message
 
 
 def _counted(counts: Counter[str], examples: Mapping[str, Iterable[str]] | None = None) -> Iterator[str]:

@@ -27,8 +27,12 @@ class _Use:
         if not allocatable:
             return "-"
         scale, unit = _UNITS.get(resource, (1, ""))
-        used, whole = (f"{amount / scale:,.1f}".removesuffix(".0") for amount in (requested, allocatable))
+        used, whole = _rounded(requested / scale), _rounded(allocatable / scale)
         return f"{used}/{whole}{unit} {requested / allocatable:4.0%}"
+
+
+def _rounded(amount: float) -> str:
+    return f"{amount:,.0f}" if amount >= 100 else f"{amount:.1f}".removesuffix(".0")
 
 
 def zone_table(cluster: Cluster) -> Iterator[str]:
