@@ -36,7 +36,7 @@ def free_ports(count):
         return [server.getsockname()[1] for server in servers]
 
 
-def wait_for(probe, what, seconds=90):
+def wait_for(probe, what, seconds=60):
     """The probe's first true answer. The limit only ends a test that would otherwise hang."""
     give_up_at = time.monotonic() + seconds
     while not (answer := probe()):
