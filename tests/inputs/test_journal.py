@@ -87,6 +87,7 @@ def test_an_undo_finds_its_decision_under_another_number():
     ("spoil", "said"),
     [
         (lambda lines: lines[:3] + lines[4:], "line 4: the journal goes from record 3 to record 5"),
+        (lambda lines: lines[-1:], "these are decisions alone"),
         (lambda lines: lines[4:], "line 1: the journal goes from record 0 to record 5"),
         (
             lambda lines: [lines[0].replace(b'"format":1', b'"format":2')],

@@ -7,7 +7,7 @@ from berth.replay.shell import Replay
 from berth.replay.summary import duration, summary
 from berth.replay.tally import Tally, Waits
 from berth.roster import SERVICES
-from tests.support.objects import deleted, make, node, pod, taint
+from tests.support.objects import deleted, make, node, owned_by, pod, taint
 from tests.support.story import START, events_of
 
 ACCOUNT = """\
@@ -68,8 +68,22 @@ def test_pods_that_wait_for_the_same_reasons_share_the_latest_message():
 
 def test_evictions_are_counted_by_reason():
     text = summed_up((0, node("n1"), pod("a")), (5, node("n1", taints=[taint("broken", "NoExecute")])))
-    assert "Evicted: 1\n  1  DeletionByTaintManager" in text
+    assert "Evicted: 1, the first after 5s\n  1  DeletionByTaintManager" in text
     assert "1 pod placed (1 terminating)" in text
+
+
+def test_pods_stuck_on_a_dead_node_are_told_apart_by_their_fate():
+    owned = [
+        pod(kind.lower(), on="n1", metadata=owned_by(kind, "x")) for kind in ("ReplicaSet", "StatefulSet")
+    ]
+    text = summed_up(
+        (0, node("n1"), node("n2"), pod("bare", on="n1"), *owned),
+        (9, node("n1", conditions={"Ready": "False"})),
+    )
+    assert "Nodes down at the end: 1 (n1)\nStuck terminating on those nodes: 3\n" in text
+    assert "Lost: no controller replaces them.\n     default/bare\n" in text
+    assert "Replaced by their controllers.\n     default/replicaset\n" in text
+    assert "tainted out of service.\n     default/statefulset\n" in text
 
 
 def test_a_summary_stays_short_however_varied_the_cluster():

@@ -22,6 +22,7 @@ from berth.model.node import Lease
 from berth.model.pod import Pod
 from berth.model.records import Record
 from berth.model.storage import PersistentVolumeClaim
+from berth.model.timestamps import check_time
 from berth.replay.recorded import BRACKET_SOURCE, RecordedUndo
 
 # A source that promises to be heard each second, and is not, stands for a stretch when berth did not listen.
@@ -81,13 +82,15 @@ class Journal:
         for line, document in documents:
             try:
                 record = records.decode_record(document)
+                if isinstance(record, records.BaseDecision) and not self._cluster.seq:
+                    raise BrokenJournalError("these are decisions alone; `--journal` writes a whole journal")
+                check_time("time", record.time)
                 if record.time and record.time < self._cluster.time:
                     raise BrokenJournalError("the journal's time goes back")
                 events = self._events_behind(record)
                 fold(self._cluster, record)
             except (BrokenJournalError, ValueError, RecursionError) as error:
-                hint = "; `-o jsonl` prints decisions, and `--journal` a journal" if line == 1 else ""
-                raise BrokenJournalError(f"{self._name}: line {line}: {reason_of(error)}{hint}") from None
+                raise BrokenJournalError(f"{self._name}: line {line}: {reason_of(error)}") from None
             except (LookupError, AssertionError):
                 raise BrokenJournalError(
                     f"{self._name}: line {line}: the record does not follow from those before it"

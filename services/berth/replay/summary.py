@@ -2,29 +2,41 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import islice
 
 from berth.model.cluster import Cluster
+from berth.model.records import Bound, Decision, Evicted, Tainted
 from berth.model.state import PodInfo
 from berth.replay.tally import Tally
 from berth.replay.zone_use import zone_table
+from berth.standins.kubelets import is_dead
 
 MAX_GROUPS = 10
 MAX_EXAMPLES = 3
 
 # Admission counts these among its skips, but they have done their work.
 _HEARD = ("heartbeat", "alive")
+# What becomes of a pod that cannot stop, by the kind of its controller.
+_USUAL_FATE = "Replaced by their controllers."
+_FATES: dict[str | None, str] = {
+    None: "Lost: no controller replaces them.",
+    **dict.fromkeys(("DaemonSet", "Node"), "Not replaced: they belong to their node."),
+    "StatefulSet": "Not replaced until their node returns, is deleted or is tainted out of service.",
+}
 
 
 def summary(cluster: Cluster, tally: Tally, start: datetime) -> Iterator[str]:
-    advisory = cluster.config.settings.advisory
-    advice = {kind: " (advice only)" if kind in advisory else "" for kind in ("Bound", "Evicted", "Tainted")}
+    def heading(title: str, kind: type[Decision], count: int) -> str:
+        first_at = None if kind is Bound else tally.first_at.get(kind)
+        since = f", the first after {duration((first_at - start).total_seconds())}" if first_at else ""
+        advice = " (advice only)" if kind.__name__ in cluster.config.settings.advisory else ""
+        return f"{title}: {count:,}{advice}{since}"
+
     yield f"Replayed {duration((cluster.time - start).total_seconds())} from {start:%Y-%m-%dT%H:%M:%SZ}."
     yield _at_the_end(cluster)
     yield ""
-    yield f"Bound: {tally.bound:,}{advice['Bound']}"
+    yield heading("Bound", Bound, tally.bound)
     if tally.bound and not tally.waits.longest:
         yield "  Waiting times: none, each pod was bound as it arrived"
     elif tally.bound:
@@ -33,11 +45,12 @@ def summary(cluster: Cluster, tally: Tally, start: datetime) -> Iterator[str]:
     yield from _pending(cluster)
     if tally.deleted_while_pending:
         yield f"Deleted while pending: {tally.deleted_while_pending:,}"
-    yield f"Evicted: {tally.evicted.total():,}{advice['Evicted']}"
+    yield heading("Evicted", Evicted, tally.evicted.total())
     yield from _counted(tally.evicted)
     if tally.tainted:
-        yield f"Taints added: {tally.tainted.total():,}{advice['Tainted']}"
+        yield heading("Taints added", Tainted, tally.tainted.total())
         yield from _counted(tally.tainted)
+    yield from _dead_nodes(cluster)
     if tally.undone:
         yield f"Undone: {tally.undone:,}"
     if skipped := Counter({what: count for what, count in cluster.skipped.items() if what not in _HEARD}):
@@ -82,9 +95,7 @@ def _pending(cluster: Cluster) -> Iterator[str]:
     keys_by_reason = {
         _why_pending(max(pods, key=_last_tried)): [pod.key for pod in pods] for pods in groups.values()
     }
-    counts = Counter({reason: len(keys) for reason, keys in keys_by_reason.items()})
-    yield f"Pending: {counts.total():,}"
-    yield from _counted(counts, keys_by_reason)
+    yield from _grouped("Pending", keys_by_reason)
     if left_to_others:
         yield f"Left to other schedulers: {left_to_others.total():,}"
         yield from _counted(left_to_others)
@@ -112,17 +123,39 @@ def _why_pending(pod: PodInfo) -> str:
     return f"Nominated, and waits for room: {message}" if pod.nominated else message
 
 
-def _counted(counts: Counter[str], examples: Mapping[str, Iterable[str]] | None = None) -> Iterator[str]:
+def _dead_nodes(cluster: Cluster) -> Iterator[str]:
+    dead = [node.name for node in cluster.nodes.values() if is_dead(node)]
+    if dead:
+        yield f"Nodes down at the end: {len(dead):,} ({_a_few(dead)})"
+    stuck: dict[str, list[str]] = defaultdict(list)
+    for pod in (pod for name in dead for pod in cluster.on(name).pods.values() if pod.terminating):
+        controller = pod.shape.controller
+        stuck[_FATES.get(controller.kind if controller else None, _USUAL_FATE)].append(pod.key)
+    if stuck:
+        yield from _grouped("Stuck terminating on those nodes", stuck)
+
+
+def _grouped(title: str, keys_by_reason: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    counts = Counter({reason: len(keys) for reason, keys in keys_by_reason.items()})
+    yield f"{title}: {counts.total():,}"
+    yield from _counted(counts, keys_by_reason)
+
+
+def _counted(counts: Counter[str], examples: Mapping[str, Sequence[str]] | None = None) -> Iterator[str]:
     """The largest groups, each with a few of its members."""
     largest = counts.most_common(MAX_GROUPS)
     width = len(f"{counts.total():,}") + 2
     for name, count in largest:
         yield f"{count:>{width},}  {name}"
         if examples:
-            more = f" and {count - MAX_EXAMPLES:,} more" if count > MAX_EXAMPLES else ""
-            yield f"{'':{width}}  {', '.join(islice(examples[name], MAX_EXAMPLES))}{more}"
+            yield f"{'':{width}}  {_a_few(examples[name])}"
     if rest := counts.total() - sum(count for _, count in largest):
         yield f"{rest:>{width},}  in {_some(len(counts) - MAX_GROUPS, 'smaller group')}"
+
+
+def _a_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MAX_EXAMPLES:,} more" if len(names) > MAX_EXAMPLES else ""
+    return ", ".join(names[:MAX_EXAMPLES]) + more
 
 
 def _some(count: int, noun: str) -> str:

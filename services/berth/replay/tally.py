@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 
 from berth.model import records
 from berth.model.records import Record
@@ -37,8 +38,10 @@ class Tally:
         self.evicted: Counter[str] = Counter()
         self.tainted: Counter[str] = Counter()
         self.waits = Waits()
+        self.first_at: dict[type[Record], datetime | None] = {}
 
     def observe(self, record: Record, changes: Sequence[Change]) -> None:
+        self.first_at.setdefault(type(record), record.time)
         match record, changes:
             case records.Bound(), [PodChange(new=pod), *_] if pod and record.time:
                 self.bound += 1
