@@ -4,7 +4,7 @@ import pytest
 
 from berth.descheduler.evictor import PREFER_NO_EVICTION
 from tests.descheduler.builders import evicted, policy, prefers, profile, replica, replicas, requires
-from tests.support.objects import HOST, PREFERRED, REQUIRED, ZONE, apart, node, spread, taint
+from tests.support.objects import HOST, PREFERRED, REQUIRED, ZONE, apart, make, node, spread, taint
 
 SPREAD = "RemovePodsViolatingTopologySpreadConstraint"
 AFFINITY = "RemovePodsViolatingNodeAffinity"
@@ -184,3 +184,18 @@ def test_high_utilization(args, expected):
 def test_a_strategy_sees_the_evictions_of_those_before_it():
     written = {"profiles": [profile({"RemoveDuplicates": {}, "LowNodeUtilization": LOW})]}
     assert evicted(written, A, B, *replicas("web", "aaaa", cpu="1")) == ["web-2", "web-3"]
+
+
+@pytest.mark.parametrize("node_fit", [False, True])
+@pytest.mark.parametrize("nodes", [[], [make("Node", "a")], [node("a", conditions={"Ready": "False"})]])
+def test_no_strategy_stumbles_on_a_cluster_with_nowhere_to_go(nodes, node_fit):
+    strategies = {
+        AFFINITY: {"nodeAffinityType": [REQUIRED, PREFERRED]},
+        SPREAD: {},
+        "RemoveDuplicates": {},
+        "LowNodeUtilization": LOW | {"useDeviationThresholds": True},
+        "HighNodeUtilization": {"thresholds": {"example.com/gpu": 20}},
+    }
+    rules = {"affinity": prefers(disk="ssd"), "topologySpreadConstraints": [spread(app="web")]}
+    web = replicas("web", "aaz", cpu="1E", **rules)
+    assert evicted({"profiles": [profile(strategies, nodeFit=node_fit)]}, *nodes, *web) == []

@@ -9,8 +9,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from berth.descheduler.evictor import Evictor
-from berth.descheduler.fleet import Column, Fleet, Mask
+from berth.descheduler.fleet import Fleet
 from berth.descheduler.forecast import Forecast
+from berth.engine.arrays import Mask, Numbers, tally
 from berth.model.budgets import Budgets
 from berth.model.cluster import Cluster
 from berth.model.descheduler_policy import DeschedulerPolicy
@@ -27,12 +28,12 @@ class Cycle:
         self.policy = policy
         self.now = now
         self.fleet = Fleet(cluster)
-        self.scope = self.fleet.ready & self.fleet.selected(nodes)
+        self.scope = self.fleet.ready & self.fleet.labelled(nodes)
         self.budgets = Budgets(cluster)
-        self.forecast = Forecast(cluster, self.fleet)
+        self.forecast = Forecast(cluster)
         self.evictions: list[Evicted] = []
         self.pods_by_node: dict[str, dict[str, PodInfo]] = {
-            self.fleet.nodes[index].name: {} for index in np.flatnonzero(self.scope).tolist()
+            self.fleet[row].name: {} for row in np.flatnonzero(self.scope).tolist()
         }
         for key in sorted(cluster.pods):
             pod = cluster.pods[key]
@@ -73,7 +74,7 @@ def is_below(count: int, cap: int | None) -> bool:
 
 
 class Turn:
-    """What a strategy sees and can do. Nodes are known by their index in `fleet`.
+    """What a strategy sees and can do. Nodes are known by their row in `fleet`.
 
     With `node_fit`, it sees the cluster that is to come: pods that are terminating have gone, and
     the replacements of those that this cycle evicts have landed.
@@ -89,15 +90,14 @@ class Turn:
         self.requested = cache(self._requested)
         self._cycle = cycle
         self._reason = reason
-        self._landing_nodes = self.fleet.selected(evictor.landing_nodes)
+        self._landing_nodes = self.fleet.labelled(evictor.landing_nodes)
 
-    def node_of(self, pod: PodInfo) -> int:
-        return self.fleet.index[pod.node]
+    def row_of(self, pod: PodInfo) -> int:
+        return self.fleet.row_of[pod.node]
 
     def age_seconds(self, pod: PodInfo) -> int:
-        return int(
-            (self._cycle.now - (pod.pod.metadata.creation_timestamp or pod.arrived_at)).total_seconds()
-        )
+        created_at = pod.pod.metadata.creation_timestamp or pod.arrived_at
+        return int((self._cycle.now - created_at).total_seconds())
 
     @cached_property
     def all_pods(self) -> list[PodInfo]:
@@ -127,16 +127,15 @@ class Turn:
         if self.node_fit and pod.holds_room:
             wanted = self._landing_nodes & (mended_on() if mended_on else True)
             if mended_on:
-                wanted[self.node_of(pod)] = False
+                wanted[self.row_of(pod)] = False
             if (landing := cycle.forecast.move_within(pod, wanted)) is None:
                 return False
         elif pod.holds_room:
             cycle.forecast.move_anywhere(pod)
-        self.landing = None if landing is None else self.fleet.index[landing]
+        self.landing = None if landing is None else self.fleet.row_of[landing]
         cycle.add(pod, self._reason, message, landing)
         return True
 
-    def _requested(self, resource: str) -> Column:
+    def _requested(self, resource: str) -> Numbers:
         amounts = np.array([pod.shape.requests.get(resource, 0) for pod in self.pods], np.float64)
-        nodes = self.fleet.indexes_of([pod.node for pod in self.pods])
-        return np.bincount(nodes, amounts, self.fleet.size).astype(np.float64)
+        return tally(self.fleet.rows_under(self.pods), len(self.fleet), amounts)

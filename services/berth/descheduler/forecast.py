@@ -1,17 +1,28 @@
 """Asks the real scheduling plugins where an evicted pod's replacement would land."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
-from berth.descheduler.fleet import Fleet, Indexes, Mask
+from berth.engine.arrays import Indexes, Mask
 from berth.model.cluster import Cluster
 from berth.model.shape import Shape
 from berth.model.state import PodInfo
+from berth.plugins.interface import PluginError
+from berth.plugins.scores import break_tie
+from berth.plugins.trial import Trial
 
-if TYPE_CHECKING:
-    from berth.plugins.trial import Trial
+
+class Landing(NamedTuple):
+    """The nodes that tie for the best score, as rows in name order, and the likeliest of them."""
+
+    rows: Indexes
+    node: str | None
+
+
+_NOWHERE = Landing(np.zeros(0, np.intp), None)
 
 
 class Forecast:
@@ -19,19 +30,18 @@ class Forecast:
     they have gone. So it keeps two clusters, `_during` and `_after`, and a move must work in both.
     """
 
-    def __init__(self, cluster: Cluster, fleet: Fleet) -> None:
+    def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._fleet = fleet
         self._unforeseen: list[PodInfo] = []
         # Until the next move, the replicas of a shape would all land alike while the old pod lingers.
         self._early_landings: dict[Shape, Indexes] = {}
 
     def move_within(self, pod: PodInfo, wanted: Mask) -> str | None:
-        """Plans the move if the replacement lands on a wanted node however ties are broken."""
-        while self._unforeseen:
-            self._move(self._unforeseen.pop(0), None)
-        known = self._early_landings.get(pod.shape)
-        if not wanted.any() or (known is not None and not wanted[known].all()):
+        """Plans the move if the replacement lands on a wanted node, however ties are broken."""
+        for evicted in self._unforeseen:
+            self._move(evicted, None)
+        self._unforeseen.clear()
+        if not wanted.any() or not wanted[self._early_landings.get(pod.shape, _NOWHERE.rows)].all():
             return None
         return self._move(pod, wanted)
 
@@ -40,53 +50,48 @@ class Forecast:
         self._unforeseen.append(pod)
 
     def _move(self, pod: PodInfo, wanted: Mask | None) -> str | None:
-        during, after = self._during, self._after
-        leaving, replacement = replace(pod, evicted_at=self._cluster.time), _replacement_of(pod)
-        during.remove(pod)
-        during.place(leaving, pod.node)
-        after.remove(pod)
+        # No pod's name has a space, so the key is free.
+        replacement = replace(pod, key=f"{pod.key} again", standing="queued", node="")
+        self._during.place(replace(pod, evicted_at=self._cluster.time), pod.node)
+        self._after.remove(pod)
+        early = _NOWHERE if _waits_for_the_old_pod(pod) else _landing_in(self._during, replacement)
+        self._early_landings[pod.shape] = early.rows
+        late = _landing_in(self._after, replacement)
 
-        early = [] if _waits_for_its_name(pod) else during.best_nodes(replacement)
-        if wanted is not None and not self._lands_within(wanted, replacement, early):
-            during.remove(leaving)
-            during.place(pod, pod.node)
-            after.place(pod, pod.node)
+        if wanted is not None and not (late.node and wanted[early.rows].all() and wanted[late.rows].all()):
+            self._during.place(pod, pod.node)
+            self._after.place(pod, pod.node)
             return None
         self._early_landings.clear()
-        if landing := (during if early else after).choose(replacement):
-            during.place(replacement, landing)
-            after.place(replacement, landing)
-        return landing
-
-    def _lands_within(self, wanted: Mask, replacement: PodInfo, early: list[str]) -> bool:
-        self._early_landings[replacement.shape] = early_nodes = self._fleet.indexes_of(early)
-        if not wanted[early_nodes].all():
-            return False
-        late = self._after.best_nodes(replacement)
-        return bool(late) and bool(wanted[self._fleet.indexes_of(late)].all())
+        if node := early.node or late.node:
+            self._during.place(replacement, node)
+            self._after.place(replacement, node)
+        return node
 
     @cached_property
-    def _during(self) -> "Trial":
-        from berth.plugins.trial import Trial
-
+    def _during(self) -> Trial:
         return Trial(self._cluster)
 
     @cached_property
-    def _after(self) -> "Trial":
-        from berth.plugins.trial import Trial
-
+    def _after(self) -> Trial:
         trial = Trial(self._cluster)
         for pod in self._cluster.pods.values():
-            if pod.terminating and pod.holds_room:
+            if pod.terminating:
                 trial.remove(pod)
         return trial
 
 
-def _replacement_of(pod: PodInfo) -> PodInfo:
-    """A space is in no pod's name, so the key is free."""
-    return replace(pod, key=f"{pod.key} again", standing="queued", node="")
+def _landing_in(trial: Trial, pod: PodInfo) -> Landing:
+    try:
+        attempt = trial.cycle(pod)
+        nodes, best = attempt.nodes, attempt.best_rows()
+    except PluginError:
+        return _NOWHERE
+    if not len(best):
+        return _NOWHERE
+    return Landing(nodes.placements.nodes.ranks()[best], nodes[break_tie(pod, nodes, best)].name)
 
 
-def _waits_for_its_name(pod: PodInfo) -> bool:
+def _waits_for_the_old_pod(pod: PodInfo) -> bool:
     controller = pod.shape.controller
     return controller is not None and controller.kind in ("StatefulSet", "DaemonSet")

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from berth.descheduler.cycle import Turn
-from berth.descheduler.fleet import Mask
 from berth.descheduler.pods import by_selector, selects, shunned_by
+from berth.engine.arrays import Mask
 from berth.model.state import PodInfo
 
 
@@ -19,18 +19,18 @@ class RoughFit:
         self._shunned_by = cache(shunned_by)
         selectors = (selector for pod in turn.pods for selector, _ in self._shunned_by(pod.shape))
         self._nodes_of = {
-            selector: turn.fleet.indexes_of([pod.node for pod in pods])
+            selector: turn.fleet.rows_under(pods)
             for selector, pods in by_selector(turn.pods, selectors).items()
         }
 
     def nodes_for(self, pod: PodInfo) -> Mask:
-        turn, own = self._turn, self._turn.node_of(pod)
-        fits = np.ones(turn.fleet.size, np.bool_)
+        turn, own = self._turn, self._turn.row_of(pod)
+        fits = np.ones(len(turn.fleet), np.bool_)
         for resource, amount in pod.shape.requests.items():
             fits &= turn.requested(resource) + amount <= turn.fleet.allocatable(resource)
         fits[own] = True
         for selector, _ in self._shunned_by(pod.shape):
-            others = np.bincount(self._nodes_of[selector], minlength=turn.fleet.size)
+            others = np.bincount(self._nodes_of[selector], minlength=len(turn.fleet))
             others[own] -= selects(selector, pod)
             fits &= others == 0
         return fits & self._open & turn.fleet.eligible(pod.shape)

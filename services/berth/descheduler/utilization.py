@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from berth.descheduler.cycle import Turn
-from berth.descheduler.fleet import Column, Mask
 from berth.descheduler.pods import by_node, least_important_first
 from berth.descheduler.strategy import Namespaces, Strategy
+from berth.engine.arrays import Mask, Numbers
 from berth.model.meta import Count
 from berth.model.node import Toleration, tolerated
 from berth.model.state import PodInfo
@@ -48,7 +48,7 @@ class Utilization:
 
     def mean(self, resource: str) -> float:
         """Over the nodes that have the resource."""
-        having = self._turn.fleet.mask(resource in node.allocatable for node in self._turn.fleet.nodes)
+        having = self._turn.fleet.mask(resource in node.allocatable for node in self._turn.fleet)
         percentages = self._percentages[resource][having & self._turn.scope]
         return float(percentages.mean()) if percentages.size else 0
 
@@ -59,9 +59,9 @@ class Utilization:
             within &= self._percentages[resource] <= threshold
         return within
 
-    def ceilings(self, thresholds: dict[str, float]) -> Column:
+    def ceilings(self, thresholds: dict[str, float]) -> Numbers:
         shares = [[thresholds[each] * 0.01 if each in thresholds else 1] for each in self.resources]
-        ceilings: Column = np.floor(np.array(shares) * self.allocatable)
+        ceilings: Numbers = np.floor(np.array(shares) * self.allocatable)
         return ceilings
 
     def in_order(self, nodes: Mask, *, fullest_first: bool) -> list[int]:
@@ -69,22 +69,22 @@ class Utilization:
         totals = self.requested.sum(axis=0).tolist()
         return sorted(np.flatnonzero(nodes).tolist(), key=totals.__getitem__, reverse=fullest_first)
 
-    def requests_of(self, pod: PodInfo) -> Column:
+    def requests_of(self, pod: PodInfo) -> Numbers:
         return np.array([pod.shape.requests.get(resource, 0) for resource in self.resources], np.float64)
 
     def movable_pods(self, node: int) -> list[PodInfo]:
-        pods = self._pods_by_node.get(self._turn.fleet.nodes[node].name, ())
+        pods = self._pods_by_node.get(self._turn.fleet[node].name, ())
         return least_important_first(pod for pod in pods if self._namespaces.admit(pod))
 
 
 class Destinations:
     """The nodes that are meant to take the evicted pods, and the room that they have between them."""
 
-    def __init__(self, turn: Turn, utilization: Utilization, nodes: Mask, ceilings: Column) -> None:
+    def __init__(self, turn: Turn, utilization: Utilization, nodes: Mask, ceilings: Numbers) -> None:
         self._turn = turn
         self._utilization = utilization
         self._room = (ceilings - utilization.requested)[:, nodes].sum(axis=1)
-        self._taints = {turn.fleet.nodes[node].taints for node in np.flatnonzero(nodes).tolist()}
+        self._taints = {turn.fleet[node].taints for node in np.flatnonzero(nodes).tolist()}
         self._welcome = cache(self._tolerates_some)
 
     @property
@@ -98,7 +98,7 @@ class Destinations:
             return False
         requests = utilization.requests_of(pod)
         self._room -= requests
-        utilization.requested[:, turn.node_of(pod)] -= requests
+        utilization.requested[:, turn.row_of(pod)] -= requests
         if turn.landing is not None:
             utilization.requested[:, turn.landing] += requests
         return True

@@ -6,9 +6,9 @@ from functools import cache, partial
 import numpy as np
 
 from berth.descheduler.cycle import Turn
-from berth.descheduler.fleet import Indexes, Mask
 from berth.descheduler.pods import by_node, by_selector, least_important_first, selects, shunned_by
 from berth.descheduler.strategy import ScopedStrategy
+from berth.engine.arrays import Indexes, Mask
 from berth.model.shape import PodSelector
 from berth.model.state import PodInfo
 
@@ -41,7 +41,7 @@ class Shunned:
         selected = by_selector(pods, (selector for selector, _ in terms))
         for term in terms:
             selector, key = term
-            nodes = turn.fleet.indexes_of([pod.node for pod in selected[selector]])
+            nodes = turn.fleet.rows_under(selected[selector])
             self._counts[term] = Counter(self._domains(key)[nodes].tolist())
             for pod in selected[selector]:
                 self._counted_in[pod.key].append(term)
@@ -49,17 +49,17 @@ class Shunned:
     def shared_key(self, pod: PodInfo) -> str | None:
         """The topology key of a term that the pod violates."""
         for selector, key in self._terms_of(pod.shape):
-            if self._counts[selector, key][self._domains(key)[self._turn.node_of(pod)]] > selects(
+            if self._counts[selector, key][self._domains(key)[self._turn.row_of(pod)]] > selects(
                 selector, pod
             ):
                 return key
         return None
 
     def clear_nodes(self, pod: PodInfo) -> Mask:
-        clear = np.ones(self._turn.fleet.size, np.bool_)
+        clear = np.ones(len(self._turn.fleet), np.bool_)
         for selector, key in self._terms_of(pod.shape):
             domains = self._domains(key)
-            own = domains[self._turn.node_of(pod)] if selects(selector, pod) else -1
+            own = domains[self._turn.row_of(pod)] if selects(selector, pod) else -1
             taken = [
                 domain for domain, count in self._counts[selector, key].items() if count > (domain == own)
             ]
@@ -69,11 +69,11 @@ class Shunned:
     def move(self, pod: PodInfo, landing: int | None) -> None:
         for selector, key in self._counted_in[pod.key]:
             counts, domains = self._counts[selector, key], self._domains(key)
-            counts[domains[self._turn.node_of(pod)]] -= 1
+            counts[domains[self._turn.row_of(pod)]] -= 1
             if landing is not None:
                 counts[domains[landing]] += 1
 
     def _domains_of(self, key: str) -> Indexes:
         """A node that lacks the key is a domain of its own."""
         fleet = self._turn.fleet
-        return np.where(fleet.domains(key) < 0, fleet.size + np.arange(fleet.size), fleet.domains(key))
+        return np.where(fleet.domains(key) < 0, len(fleet) + np.arange(len(fleet)), fleet.domains(key))

@@ -34,7 +34,7 @@ def _even_out(turn: Turn, replicas: list[PodInfo]) -> None:
     if not crowds or (node_count := _count_eligible_nodes(turn, crowds)) < 2:
         return
     share = -(-len(replicas) // node_count)
-    counts = np.bincount(turn.fleet.indexes_of([pod.node for pod in replicas]), minlength=turn.fleet.size)
+    counts = np.bincount(turn.fleet.rows_under(replicas), minlength=len(turn.fleet))
     for pods in crowds:
         message = f"its node has {len(pods)} of its owner's pods, and a fair share is {share}"
         for pod in pods[share:]:
@@ -44,7 +44,7 @@ def _even_out(turn: Turn, replicas: list[PodInfo]) -> None:
 
 def _count_eligible_nodes(turn: Turn, crowds: list[list[PodInfo]]) -> int:
     """A pod that is tied to one node adds none."""
-    eligible = np.zeros(turn.fleet.size, np.bool_)
+    eligible = np.zeros(len(turn.fleet), np.bool_)
     for shape in {pod.shape for pods in crowds for pod in pods[1:]}:
         nodes = turn.scope & turn.fleet.eligible(shape)
         if nodes.sum() > 1:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from berth.descheduler.cycle import Turn, is_below
-from berth.descheduler.fleet import Column, Mask
 from berth.descheduler.strategy import Arguments
 from berth.descheduler.utilization import Destinations, Thresholds, Utilization, UtilizationStrategy
+from berth.engine.arrays import Mask, Numbers
 from berth.model.meta import Count
 from berth.model.state import PodInfo
 
@@ -75,7 +75,7 @@ class LowNodeUtilization(UtilizationStrategy, frozen=True):
 
 
 def _nodes_that_relieve(
-    turn: Turn, utilization: Utilization, ceilings: Column, pod: PodInfo, over: Mask
+    turn: Turn, utilization: Utilization, ceilings: Numbers, pod: PodInfo, over: Mask
 ) -> Mask:
     """Those that stay within their targets with the pod, if moving it helps its own node at all."""
     requests = utilization.requests_of(pod)

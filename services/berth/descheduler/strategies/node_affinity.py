@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from berth.descheduler.cycle import Turn
-from berth.descheduler.fleet import Column, Mask
 from berth.descheduler.rough_fit import RoughFit
 from berth.descheduler.strategy import ScopedStrategy
+from berth.engine.arrays import Mask, Numbers
 from berth.model.pod import PreferredSchedulingTerm
 from berth.model.state import PodInfo
 
@@ -41,7 +41,7 @@ def _off_required_nodes(turn: Turn, pods: list[PodInfo]) -> Iterator[Violation]:
     for pod in pods:
         required = pod.shape.required_nodes
         if required and pod.shape.spec.affinity.node_affinity.required:
-            node = turn.fleet.nodes[turn.node_of(pod)]
+            node = turn.fleet[turn.row_of(pod)]
             if not required.matches(node.name, node.labels):
                 yield (
                     pod,
@@ -55,15 +55,15 @@ def _off_preferred_nodes(turn: Turn, pods: list[PodInfo]) -> Iterator[Violation]
     for pod in pods:
         if preferred := pod.shape.spec.affinity.node_affinity.preferred:
             weights, best = weights_for(preferred)
-            own = weights[turn.node_of(pod)]
+            own = weights[turn.row_of(pod)]
             if best > own:
                 message = f"it prefers a node of weight {best:.0f} to its own, of weight {own:.0f}"
                 yield pod, message, partial(np.greater, weights, own)
 
 
-def _weights(turn: Turn, preferred: tuple[PreferredSchedulingTerm, ...]) -> tuple[Column, float]:
+def _weights(turn: Turn, preferred: tuple[PreferredSchedulingTerm, ...]) -> tuple[Numbers, float]:
     """Each node's weight, and the best in scope."""
-    weights = np.zeros(turn.fleet.size)
+    weights = np.zeros(len(turn.fleet))
     for term in preferred:
-        weights += term.weight * turn.fleet.matching_term(term.preference)
+        weights += term.weight * turn.fleet.meeting(term.preference)
     return weights, weights[turn.scope].max()

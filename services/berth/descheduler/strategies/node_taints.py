@@ -3,8 +3,9 @@
 from functools import cache, partial
 
 from berth.descheduler.cycle import Turn
-from berth.descheduler.fleet import Fleet, Mask
+from berth.descheduler.fleet import Fleet
 from berth.descheduler.strategy import ScopedStrategy
+from berth.engine.arrays import Mask
 from berth.model.node import Taint, Toleration, tolerated
 
 
@@ -21,7 +22,7 @@ class RemovePodsViolatingNodeTaints(ScopedStrategy, frozen=True):
         bearable_nodes = cache(partial(self._bearable_nodes, turn.fleet))
         for pod in self.in_scope(turn.pods):
             tolerations = pod.shape.spec.tolerations
-            if taint := self._untolerated(turn.fleet.nodes[turn.node_of(pod)].taints, tolerations):
+            if taint := self._untolerated(turn.fleet[turn.row_of(pod)].taints, tolerations):
                 turn.evict(
                     pod, f"it does not tolerate {taint.identity}", partial(bearable_nodes, tolerations)
                 )

@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from berth.descheduler.cycle import Turn
-from berth.descheduler.fleet import Mask
 from berth.descheduler.pods import by_selector
 from berth.descheduler.rough_fit import RoughFit
 from berth.descheduler.strategy import ScopedStrategy
+from berth.engine.arrays import Mask, tally
 from berth.model.node import Toleration
 from berth.model.pod import NodeAffinity
 from berth.model.selectors import NodeSelector, as_selector
@@ -35,7 +35,10 @@ class Constraint(NamedTuple):
 
 
 class Spread:
-    """Where the pods of one constraint are. A domain's last pod is the first to go."""
+    """Where the pods of one constraint are. A domain's last pod is the first to go.
+
+    The order is the descheduler's, which takes the highest priority first here.
+    """
 
     def __init__(self, turn: Turn, constraint: Constraint, pods: list[PodInfo]) -> None:
         fleet = turn.fleet
@@ -47,11 +50,11 @@ class Spread:
 
         self.pods: defaultdict[int, list[PodInfo]] = defaultdict(list)
         for pod in sorted(pods, key=lambda pod: (not _chooses_nodes(pod.shape), pod.shape.priority)):
-            if (domain := int(self.domain_of[turn.node_of(pod)])) >= 0:
+            if (domain := int(self.domain_of[turn.row_of(pod)])) >= 0:
                 self.pods[domain].append(pod)
-        self.counts = np.zeros(fleet.size, np.intp)
+        self.counts = np.zeros(len(fleet), np.intp)
         self.counts[list(self.pods)] = [len(each) for each in self.pods.values()]
-        self.open_domains = fleet.only(self.domain_of[self.eligible])
+        self.open_domains = tally(self.domain_of[self.eligible], len(fleet)) > 0
 
     def nodes_with_fewer_than(self, count: float) -> Mask:
         return self.eligible & (self.counts[self.domain_of] < count)
