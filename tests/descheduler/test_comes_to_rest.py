@@ -11,7 +11,8 @@ from tests.support.objects import HOST, PREFERRED, REQUIRED, ZONE, apart, node, 
 from tests.support.story import Story, seconds_of
 
 INTERVAL = 300
-CYCLES_TO_REST = 8
+# A budget may let a workload move only one pod a cycle.
+CYCLES_TO_REST = 20
 QUIET_CYCLES = 3
 
 # The strategies that move pods, including two that pull against each other.
