@@ -15,7 +15,7 @@ clientConnection:
 leaderElection: {{leaderElect: false}}
 parallelism: 16
 extenders:
-  - urlPrefix: https://extender.test
+  - filterVerb: filter
     tlsConfig: {{keyData: c2VjcmV0}}
 podMaxBackoffSeconds: 20
 profiles:

@@ -1,7 +1,9 @@
 """`berth replay`, run as a user runs it."""
 
 import json
+import resource
 import signal
+import socket
 import subprocess
 import sys
 from datetime import timedelta
@@ -149,7 +151,7 @@ def test_a_failed_replay_leaves_the_old_journal_and_nothing_else(berth, save, tm
         ([], "Give INPUT"),
         (["lost.yaml"], "lost.yaml: No such file"),
         (["log", "--config", "log"], "log: line 1: `kind` must be one of"),
-        (["log", "--brokers", "127.0.0.1:1"], "not both"),
+        (["log", "--cluster", "c"], "not both"),
         (["log", "--observe", "--reschedule"], "not both"),
         (["log", "--until", "5"], "a duration such as"),
         (["log", "--until", "2020-01-01T00:00:00Z"], "before the input starts"),
@@ -165,11 +167,25 @@ def test_bad_input_exits_2_with_its_cause(berth, save, arguments, said):
     assert said in run.stderr
 
 
-def test_files_win_over_the_environment_and_kafka_is_not_imported(berth, save):
+@pytest.fixture
+def no_broker():
+    """A port that the test holds, on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+def test_an_unreachable_broker_exits_3(berth, no_broker):
+    run = berth("replay", "--brokers", no_broker, "--cluster", "c")
+    assert (run.returncode, run.stdout) == (3, "")
+    assert no_broker in run.stderr.splitlines()[-1]
+
+
+def test_files_win_over_the_environment_and_kafka_is_not_imported(berth, save, no_broker):
     run = berth(
         "replay",
         save("log", node("n1")),
-        BERTH_BROKERS="127.0.0.1:1",
+        BERTH_BROKERS=no_broker,
         BERTH_CLUSTER="c",
         PYTHONPROFILEIMPORTTIME="1",
     )
@@ -199,6 +215,17 @@ def test_a_closed_pipe_ends_the_command_quietly(save, tmp_path):
     ) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_a_full_disk_is_one_message(save, tmp_path):
+    def with_no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    log = save("log", node("n1"), pod("a"))
+    command = [*COMMAND, "replay", log, "--journal", "out"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=with_no_room)
+    assert (run.returncode, run.stderr) == (2, "error: cannot write the output: File too large\n")
+    assert [path.name for path in tmp_path.iterdir()] == ["log"]
 
 
 def test_a_long_run_shows_progress_and_ctrl_c_ends_it_quietly(tmp_path):

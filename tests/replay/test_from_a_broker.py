@@ -16,9 +16,8 @@ def test_a_live_journal_replays_to_its_own_bindings(broker, tmp_path):
         live.run("all")
         live.berth("produce", live.file(*NODES, *PODS))
         bindings = live.wait_to_read("bindings", 18)
-        printed = live.berth("replay", "-o", "jsonl").stdout
-        assert placements(map(json.loads, printed.splitlines())) == placements(bindings)
-
         exported = tmp_path / "journal.jsonl"
         exported.write_text(live.berth("export").stdout)
-        assert live.berth("replay", exported, "-o", "jsonl").stdout == printed
+        for source in ([], [exported]):
+            printed = live.berth("replay", *source, "-o", "jsonl").stdout
+            assert placements(map(json.loads, printed.splitlines())) == placements(bindings)

@@ -26,9 +26,9 @@ def journal_sink(path: Path, inputs: Sequence[str]) -> Iterator[Sink]:
                 # With no name or time in its header, the file is the same on every run.
                 out = stack.enter_context(gzip.GzipFile("", "wb", 6, out, mtime=0))
             yield lambda record, _: _write(out, encode(record))
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        if error.filename is None:
+            raise  # A full disk or a closed pipe may be standard output's.
         raise BadInputError(f"--journal {path}: {error.strerror}") from None
 
 

@@ -1,5 +1,6 @@
 """Finds the command, and turns its failures into exit codes."""
 
+import errno
 import os
 import sys
 from importlib import import_module
@@ -51,13 +52,17 @@ class _Commands(click.Group):
             _fail(error, UNREACHABLE)
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)
-        except BrokenPipeError:
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
             # Python flushes standard output once more as it exits, and would complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(PIPE_CLOSED)
+            if error.errno == errno.EPIPE:
+                sys.exit(PIPE_CLOSED)
+            _fail(f"cannot write the output: {error.strerror}", BAD_INPUT)
 
 
-def _fail(error: Exception, code: int) -> NoReturn:
+def _fail(error: Exception | str, code: int) -> NoReturn:
     click.echo(f"error: {printable(str(error))}", err=True)
     sys.exit(code)
 

@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import re
-import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -74,7 +73,7 @@ def _files_under(folder: Path) -> list[str]:
 
 
 def _opened(path: str, stack: ExitStack) -> io.TextIOWrapper:
-    source = sys.stdin.fileno() if path == STANDARD_INPUT else path
+    source = 0 if path == STANDARD_INPUT else path
     binary = stack.enter_context(open(source, "rb", closefd=path != STANDARD_INPUT))  # noqa: SIM115
     if binary.peek(1).startswith(_GZIP_MAGIC):
         binary = cast("io.BufferedReader", gzip.GzipFile(fileobj=binary))

@@ -128,9 +128,8 @@ class Journal:
         if reference not in self._cluster.awaiting_defaults:
             return False
         held = self._held(*reference)
-        return isinstance(
-            held, Pod | PersistentVolumeClaim
-        ) and held != record.object == with_cluster_defaults(held, self._cluster)
+        assert isinstance(held, Pod | PersistentVolumeClaim)
+        return held != record.object == with_cluster_defaults(held, self._cluster)
 
     def _held(self, kind: str, key: str) -> AnyObject:
         held = self._cluster.find(kind, key)
