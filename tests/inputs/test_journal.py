@@ -1,6 +1,7 @@
 import pytest
 
 from berth.inputs import journal_input
+from berth.model import snapshot
 from berth.model.codec import encode
 from berth.model.errors import BrokenJournalError
 from berth.model.records import Bound, Evicted, Listed, Outcome, Tainted, Undone
@@ -21,9 +22,9 @@ def lines_of(story):
     return [encode(record) for record in story.journal]
 
 
-def replayed(story, *earlier):
+def replayed(story, *earlier, lines=None):
     """`earlier` are instants that come first, and so shift every number."""
-    source, journal = journal_input("journal", lines_of(story), pytest.fail), []
+    source, journal = journal_input("journal", lines or lines_of(story), pytest.fail), []
     replay = Replay(source.config, SERVICES, StandIns, [lambda record, _: journal.append(record)])
     replay.run([*earlier, *source.instants])
     return journal
@@ -81,6 +82,18 @@ def test_an_undo_finds_its_decision_under_another_number():
     [undone] = [record for record in journal if isinstance(record, Undone)]
     assert undone.undoes != story.records(Undone)[0].undoes
     assert outcomes(journal) == outcomes(story.journal)
+
+
+def test_a_trimmed_journal_starts_from_its_snapshot():
+    story = Story(world=StandIns, scheduler={"podMaxBackoffSeconds": 20})
+    story.at(0, node("n1"), make("Deployment", "web", "apps/v1", spec=WEB), pod("a", cpu="1"))
+    story.at(20, pod("waits", cpu="1"))
+    chunks, trimmed = snapshot.dump(story.cluster), story.cluster.seq
+    story.at(30, deleted(pod("a"))).run_out()
+    lines = [*chunks, *lines_of(story)[trimmed:]]
+    assert journal_input("journal", lines, pytest.fail).config.scheduler.pod_max_backoff_seconds == 20
+    assert outcomes(replayed(story, lines=lines)) == outcomes(story.journal)[4:]
+    assert outcomes(story.journal)[-1] == (Bound, 30, "default/waits", "n1")
 
 
 @pytest.mark.parametrize(

@@ -4,21 +4,18 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
 
 import msgspec
-from msgspec.structs import replace
 
 from berth.admission.defaults import with_cluster_defaults
-from berth.admission.listening import NODE_LEASES
 from berth.inputs.json_documents import Document
-from berth.model import records
+from berth.inputs.standing import events_for, heartbeat_of, held_by, undefaulted
+from berth.model import records, snapshot
 from berth.model.cluster import Cluster
 from berth.model.complaints import reason_of
 from berth.model.config import Config
 from berth.model.errors import BrokenJournalError
 from berth.model.events import Alive, Apply, Delete, EndSync, Event, Instant, Skip, StartSync
 from berth.model.fold import fold
-from berth.model.kinds import AnyObject
 from berth.model.meta import ObjectMeta
-from berth.model.node import Lease
 from berth.model.pod import Pod
 from berth.model.records import Record
 from berth.model.storage import PersistentVolumeClaim
@@ -44,12 +41,18 @@ def is_record(document: bytes) -> bool:
         return False
 
 
-def _as_sent(applied: records.Applied) -> AnyObject:
-    """With the priority that admission lent it, a pod would pass for one that needs no more defaults."""
-    sent = applied.object
-    if applied.provisional and isinstance(sent, Pod):
-        return replace(sent, spec=replace(sent.spec, priority=None))
-    return sent
+def _from_its_start(name: str, documents: Iterator[Document]) -> tuple[Cluster, Iterator[Document]]:
+    """A trimmed journal opens with a snapshot. Returns the cluster at the start, and the records after."""
+    chunks, rest = [], []
+    for document in documents:
+        if not snapshot.is_chunk(document[1]):
+            rest.append(document)
+            break
+        chunks.append(document[1])
+    try:
+        return snapshot.load(chunks) if chunks else Cluster(), chain(rest, documents)
+    except BrokenJournalError as error:
+        raise BrokenJournalError(f"{name}: {error}") from None
 
 
 class Journal:
@@ -57,14 +60,18 @@ class Journal:
 
     def __init__(self, name: str, documents: Iterable[Document]) -> None:
         self._name = name
-        self._cluster = Cluster()
+        self._cluster, documents = _from_its_start(name, iter(documents))
+        self._start = (self._cluster.time, list(events_for(self._cluster))) if self._cluster.seq else None
         self._records = self._folded(documents)
         # Admission opens every journal with its `Started` and the config.
-        self._opening = list(islice(self._records, 2))
+        self._opening = [] if self._start else list(islice(self._records, 2))
         self.config: Config = self._cluster.config
 
     def instants(self) -> Iterator[Instant]:
         previous, listening = None, True
+        if self._start:
+            yield self._start
+            previous, self._start = self._start[0], None
         for time, group in groupby(chain(self._opening, self._records), key=lambda each: each[0].time):
             made = list(group)
             events = [event for _, own in made for event in own]
@@ -102,19 +109,20 @@ class Journal:
     def _events_behind(self, record: Record) -> list[Event]:
         match record:
             case records.Applied(simulated=False) if not self._only_defaults(record):
-                return [Apply(_as_sent(record), source=record.source)]
+                sent = undefaulted(record.object) if record.provisional else record.object
+                return [Apply(sent, source=record.source)]
             case records.Deleted(simulated=False):
                 namespace, _, name = record.key.rpartition("/")
                 return [Delete(record.kind, ObjectMeta(name, namespace=namespace, uid=record.uid))]
             case records.Listed():
                 source = self._cluster.sources.get((record.kind, record.key), "")
-                return [Apply(self._held(record.kind, record.key), source=source)]
+                return [Apply(held_by(self._cluster, record.kind, record.key), source=source)]
             case records.SyncStarted() if record.source != BRACKET_SOURCE:
                 return [StartSync(record.full, record.kinds, source=record.source)]
             case records.SyncEnded() if record.source != BRACKET_SOURCE:
                 return [EndSync(source=record.source)]
             case records.Tick():
-                return [Apply(Lease(ObjectMeta(node, namespace=NODE_LEASES))) for node in record.heard]
+                return [heartbeat_of(node) for node in record.heard]
             case records.Undone():
                 return [RecordedUndo("undo of nothing", undone=record)]
             case records.Configured() if record.seq > 2 and record.config != self.config:
@@ -127,11 +135,6 @@ class Journal:
         reference = record.object.kind, record.object.key
         if reference not in self._cluster.awaiting_defaults:
             return False
-        held = self._held(*reference)
+        held = held_by(self._cluster, *reference)
         assert isinstance(held, Pod | PersistentVolumeClaim)
         return held != record.object == with_cluster_defaults(held, self._cluster)
-
-    def _held(self, kind: str, key: str) -> AnyObject:
-        held = self._cluster.find(kind, key)
-        assert isinstance(held, AnyObject)
-        return held
