@@ -12,12 +12,12 @@ from tests.support.story import START, config_of, events_of
 
 
 class Lagging:
-    def __init__(self, services, **config):
+    def __init__(self, services, sweep_seconds=0, **config):
         self.journal = []
         self.cluster = Cluster()
         self.admission = Admission(self.cluster, lambda record, _: self.journal.append(record))
         self.admission.advance(START)
-        self.admission.start("test", config_of(settings={"sweepSeconds": 0}, **config))
+        self.admission.start("test", config_of(settings={"sweepSeconds": sweep_seconds}, **config))
         self.services, self.in_flight = {}, {}
         for kind in services:
             self.admission.judge(Started(kind.name, "test", __version__))

@@ -7,6 +7,7 @@ from berth.model.codec import convert
 from berth.model.config import Config
 from berth.model.decoding import decode_events
 from berth.replay.shell import Replay
+from berth.roster import SERVICES
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -25,14 +26,15 @@ def seconds_of(record):
 
 
 class Story:
-    def __init__(self, services=None, world=None, **config):
-        if services is None:
-            from berth.roster import SERVICES as services  # noqa: N811
+    def __init__(self, services=SERVICES, world=None, **config):
         self.journal = []
-        self.replay = Replay(
-            config_of(**config), services, world, [lambda record, _: self.journal.append(record)]
-        )
+        self.on_record = lambda record, changes: None
+        self.replay = Replay(config_of(**config), services, world, [self._keep])
         self.cluster = self.replay.cluster
+
+    def _keep(self, record, changes):
+        self.journal.append(record)
+        self.on_record(record, changes)
 
     def at(self, second, *documents):
         """These events happen together, and the services run until they are quiet."""

@@ -95,8 +95,8 @@ class Plugin:
     def pre_enqueue(self, pod: PodInfo) -> Rejection | None:
         return None
 
-    def queue_sort(self, pod: PodInfo) -> tuple[Any, ...]:
-        """Pods with smaller keys go first."""
+    def queue_sort(self, pod: PodInfo) -> tuple[float, ...]:
+        """Pods with smaller numbers go first, and among equals the one that has waited longest."""
         return ()
 
     def pre_filter(self, pod: PodInfo, nodes: Nodes) -> Rejection | Mask | None:

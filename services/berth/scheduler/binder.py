@@ -66,10 +66,8 @@ class Binder:
                 return outcome
         return None
 
-    def next_timeout(self) -> datetime | None:
-        return min(
-            (due for waiting in self._waiting.values() for due in waiting.deadlines.values()), default=None
-        )
+    def timeouts(self) -> list[tuple[PodInfo, datetime]]:
+        return [(each.pod, due) for each in self._waiting.values() for due in each.deadlines.values()]
 
     def _is_current(self, pod: PodInfo) -> bool:
         reservation = self._reservations.get(pod.key)

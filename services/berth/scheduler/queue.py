@@ -13,8 +13,13 @@ Entry = tuple[Any, int, int, str]
 
 
 class Queue:
-    def __init__(self, config: SchedulerConfig, rank: Callable[[PodInfo], Any]) -> None:
-        self._config, self._rank = config, rank
+    def __init__(
+        self,
+        config: SchedulerConfig,
+        rank: Callable[[PodInfo], tuple[float, ...]],
+        is_retry: Callable[[PodInfo], bool],
+    ) -> None:
+        self._config, self._rank, self._is_retry = config, rank, is_retry
         self._pods: dict[str, tuple[int, PodInfo]] = {}
         self._serial = 0
         self._active: list[Entry] = []
@@ -32,7 +37,7 @@ class Queue:
         if setback is None or setback.stage == "PreEnqueue":
             self._activate(pod, self._serial)
         else:
-            heap = self._woken if setback.stage in ("PreFilter", "Filter") else self._retried
+            heap = self._retried if self._is_retry(pod) else self._woken
             heapq.heappush(
                 heap, (setback.time + self._backoff(pod.attempts), setback.seq, self._serial, pod.key)
             )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
 
 from berth.engine.placements import Placements
 from berth.engine.view import Nodes
@@ -24,6 +23,8 @@ from berth.scheduler.reservations import Reservations, failed
 
 # One refusal undoes every proposal behind it, so this bounds the work that can be wasted.
 MAX_UNANSWERED = 2000
+# Reservations that come and go can wake each other for ever. Past this, a replay does not wait for them.
+PATIENT_ATTEMPTS = 20
 
 
 class Scheduler(Service):
@@ -40,7 +41,7 @@ class Scheduler(Service):
         self._profiles = build_profiles(cluster.config.scheduler, handle)
         self._placements = Placements(cluster)
         self._nodes = Nodes(self._placements)
-        self._queue = Queue(cluster.config.scheduler, self._rank)
+        self._queue = Queue(cluster.config.scheduler, self._rank, self._is_retry)
         self._assumptions = Assumptions(cluster)
         self._reservations = Reservations(self._profiles)
         self._binder = Binder(self._profiles, handle)
@@ -68,11 +69,12 @@ class Scheduler(Service):
         return decisions
 
     def next_due(self) -> datetime | None:
-        timeout, woken = self._binder.next_timeout(), self._queue.next_woken()
-        return min(timeout, woken) if timeout and woken else timeout or woken
+        timeouts = [due for pod, due in self._binder.timeouts() if pod.attempts < PATIENT_ATTEMPTS]
+        return min(filter(None, (self._queue.next_woken(), *timeouts)), default=None)
 
     def next_routine(self) -> datetime | None:
-        return self._queue.next_retried()
+        timeouts = [due for _, due in self._binder.timeouts()]
+        return min(filter(None, (self._queue.next_retried(), *timeouts)), default=None)
 
     def take_errands(self) -> Sequence[Errand]:
         return self._binder.take_errands()
@@ -124,10 +126,16 @@ class Scheduler(Service):
             else:
                 self._queue.discard(key)
 
-    def _rank(self, pod: PodInfo) -> tuple[bool, tuple[Any, ...]]:
+    def _is_retry(self, pod: PodInfo) -> bool:
+        if pod.setback is None or pod.setback.stage is None:
+            return True
+        reserves = any(profile.permit or profile.pre_bind for profile in self._profiles.values())
+        return reserves and pod.attempts >= PATIENT_ATTEMPTS
+
+    def _rank(self, pod: PodInfo) -> tuple[float, ...]:
         """A pod that cannot be ranked goes first, and fails."""
         try:
-            return True, tuple(self._profiles[pod.shape.scheduler_name].queue_sort.queue_sort(pod))
+            return tuple(map(float, self._profiles[pod.shape.scheduler_name].queue_sort.queue_sort(pod)))
         except Exception as error:
             self._sort_errors[pod.key] = error
-            return False, ()
+            return ()

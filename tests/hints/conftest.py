@@ -1,0 +1,1 @@
+from tests.support.plugins import offer  # noqa: F401
