@@ -16,6 +16,7 @@ from berth.model.errors import BadInputError, BrokenJournalError, UnreachableErr
 COMMANDS = {
     "replay": "berth.cli.replay:replay",
     "explain": "berth.cli.explain:explain",
+    "verify": "berth.cli.verify:verify",
     "run": "berth.cli.run:run",
     "produce": "berth.cli.produce:produce",
     "export": "berth.cli.export:export",
