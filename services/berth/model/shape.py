@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from berth.model.codec import Schema, encode
-from berth.model.pod import DEFAULT_SCHEDULER, Pod, PodAffinity, PodAffinityTerm, PodSpec
+from berth.model.pod import DEFAULT_SCHEDULER, NO_RESOURCES, Pod, PodAffinity, PodAffinityTerm, PodSpec
 from berth.model.resources import ASSUMED_REQUESTS, Amounts, pod_requests, resized_requests
 from berth.model.selectors import (
     Labels,
@@ -80,8 +80,12 @@ class Shape:
         self.requests = {"pods": 1} | {
             resource: amount for resource, amount in pod_requests(spec, {}, resized).items() if amount
         }
-        self.scored_requests = pod_requests(spec, ASSUMED_REQUESTS, resized)
-        self.footprint = _footprint(spec, self.requests, self.scored_requests)
+        scored = pod_requests(spec, ASSUMED_REQUESTS, resized)
+        self.footprint = _footprint(spec, self.requests, scored)
+        # In scoring how full a node would be, kube-scheduler 1.34 overlooks the new pod's pod-level requests.
+        self.scored_requests = (
+            pod_requests(replace(spec, resources=NO_RESOURCES), ASSUMED_REQUESTS, resized) if spec.resources.requests else scored
+        )
         self.required_nodes = _required_nodes(spec)
         self.host_ports = _host_ports(spec)
         self.affinity_terms = (

@@ -35,18 +35,18 @@ class LateBinding:
         self._volumes: dict[str, int] = {}
         self._chosen: dict[str, Indexes] = {}
 
-        to_provision, selected = [], self.servable.copy()
-        for claim in sorted(claims, key=lambda claim: claim.size):
+        # A claim whose node is settled already is seen to first.
+        settled = {claim.key: node for claim in claims if (node := self._selected_node(claim))}
+        claims = sorted(claims, key=lambda claim: -1 if claim.key in settled else claim.size)
+        for claim in claims:
             chosen = np.full(len(nodes), NO_VOLUME)
-            if node := self._selected_node(claim):
-                selected &= nodes.named([node])
+            if claim.key in settled:
+                self.servable &= nodes.named([settled[claim.key]])
             else:
                 self._match(claim, chosen)
             self._chosen[claim.key] = chosen
-            to_provision.append((claim, chosen == NO_VOLUME))
-        self.servable &= selected
-        for claim, unmatched in to_provision:
-            self._provision(claim, unmatched)
+        for claim in claims:
+            self._provision(claim, self._chosen[claim.key] == NO_VOLUME)
 
     def choices(self, row: int) -> tuple[VolumeChoice, ...]:
         names = {index: name for name, index in self._volumes.items()}
