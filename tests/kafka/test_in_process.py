@@ -84,6 +84,23 @@ async def test_a_service_whose_errand_fails_starts_a_new_epoch_and_finishes_its_
     assert [each.get("replaces", 0) for each in started] == [0, started[0]["seq"]]
 
 
+async def test_stopping_waits_for_an_errand_and_sends_its_result(live):
+    begun, may_end = asyncio.Event(), asyncio.Event()
+
+    class Slow(Inspector):
+        async def inspect(self, name):
+            begun.set()
+            await may_end.wait()
+            await super().inspect(name)
+
+    async with running(live, Slow):
+        live.send(node("a"))
+        await begun.wait()
+        asyncio.get_running_loop().call_later(0.5, may_end.set)
+
+    assert [each["decisions"][0]["node"] for each in live.read("proposals", "Proposal")] == ["a"]
+
+
 async def test_a_message_that_breaks_admission_is_rejected_and_its_neighbours_are_admitted_once(
     live, monkeypatch
 ):

@@ -188,7 +188,9 @@ def _container():
         "controller.quorum.voters": "0@127.0.0.1:9093",
     }
     container = DockerContainer(os.environ.get("KAFKA_IMAGE", f"apache/kafka:{VERSION}"))
-    container.with_bind_ports(port, ("127.0.0.1", port)).with_env("CLUSTER_ID", CLUSTER_ID)
+    # `with_bind_ports` would publish it on every interface.
+    container.ports[f"{port}/tcp"] = ("127.0.0.1", port)
+    container.with_env("CLUSTER_ID", CLUSTER_ID)
     for name, value in settings.items():
         container.with_env(f"KAFKA_{name.upper().replace('.', '_')}", str(value))
     with container:

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
-from typing import Any
+from time import monotonic
+from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
@@ -14,6 +15,8 @@ from aiokafka.errors import KafkaConnectionError, KafkaError
 
 from berth.kafka.security import security_options
 from berth.model.errors import BadInputError, UnreachableError
+
+T = TypeVar("T")
 
 # Under the 1 MiB that a broker takes by default, with room for what compression can add.
 BATCH_BYTES = 1_000_000
@@ -52,6 +55,18 @@ class Brokers:
 
     def admin(self) -> AbstractAsyncContextManager[AIOKafkaAdminClient]:
         return self._started(AIOKafkaAdminClient, {})
+
+    async def administer(self, operation: Callable[[AIOKafkaAdminClient], Awaitable[T]]) -> T:
+        """The admin client asks any one broker, once. That broker may be dead, and the cluster sound."""
+        give_up_at = monotonic() + START_SECONDS
+        while True:
+            try:
+                async with self.admin() as admin:
+                    return await operation(admin)
+            except KafkaError as error:
+                if not error.retriable or monotonic() > give_up_at:
+                    raise
+            await asyncio.sleep(0.2)
 
     @contextmanager
     def runner(self) -> Iterator[asyncio.Runner]:

@@ -37,7 +37,7 @@ class Decider(Worker):
                     await self._open_epoch(reader, outbox, confirm)
                     await self._decide(reader, outbox)
             finally:
-                self._instance, self._running = "", None
+                self._end_epoch()
 
     async def _open_epoch(self, reader: Reader, outbox: Outbox, confirm: Confirm) -> None:
         """Returns when the next epoch has begun, whoever's it is."""
@@ -58,12 +58,14 @@ class Decider(Worker):
         errands: set[asyncio.Task[None]] = set()
         polling: asyncio.Task[list[Message]] | None = None
         try:
-            while (service := self._running) and not self.draining:
+            while service := self._running:
                 self.leading, self.ready, self.lag = True, reader.answering, reader.lag
                 has_more = self._propose(service, outbox)
                 errands.update(map(asyncio.create_task, service.take_errands()))
                 if outbox:
                     await outbox.send()
+                if self.draining and not errands:
+                    return
                 polling = polling or asyncio.create_task(reader.poll(0) if has_more else reader.poll())
                 done, _ = await asyncio.wait({polling, *errands}, return_when=asyncio.FIRST_COMPLETED)
                 for errand in errands & done:
@@ -93,11 +95,16 @@ class Decider(Worker):
                     self._running = self._service_type(self.follower.cluster)
                     self.log.info("leading", seq=record.seq)
             elif self._running.deposed:
-                self._running = None
+                self._end_epoch()
                 self.log.info("epoch ended", seq=record.seq, by=type(record).__name__)
             else:
                 self._running.observe(record, changes)
                 self.meter.judged(record, self.follower.cluster)
+
+    def _end_epoch(self) -> None:
+        for errand in self._running.take_errands() if self._running else ():
+            errand.close()
+        self._instance, self._running = "", None
 
     def _epoch(self) -> int:
         epoch = self.follower.cluster.epochs.get(self.service)

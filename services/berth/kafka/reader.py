@@ -67,10 +67,10 @@ class Reader:
     async def first_from(self, offset: int) -> Message | None:
         self._consumer.seek(self._partition, offset)
         while not (messages := await self.poll(limit=1)):
-            written = self._consumer.highwater(self._partition)
-            if written is not None and written <= await self._position():
+            # A new leader may report too low a watermark, but gives no end until it knows the true one.
+            end, watermark = await self.end(), self._consumer.highwater(self._partition)
+            if watermark is not None and max(end, watermark) <= await self._position():
                 return None
-            await self.end()  # Raises if the broker is gone.
         return messages[0]
 
     async def between(self, start: int, end: int) -> AsyncIterator[list[Message]]:

@@ -15,6 +15,7 @@ from berth.kafka.reader import Reader, reading
 from berth.kafka.topics import Topics
 from berth.model.cluster import Cluster
 from berth.model.errors import BrokenJournalError
+from berth.model.snapshot import dump, load
 
 # A chunk's key: the seq and the journal offset of the snapshot's last record, then the chunk's index.
 _KEY = re.compile(rb"([0-9]{1,18})@([0-9]{1,18})/([0-9]{1,9})")
@@ -40,8 +41,6 @@ class Snapshot(NamedTuple):
 
 async def store(brokers: Brokers, topics: Topics, cluster: Cluster, journal_offset: int) -> None:
     """All of `cluster` must be committed. That makes the snapshot true even if a zombie writes it."""
-    from berth.model.snapshot import dump
-
     chunks = await asyncio.to_thread(dump, cluster)
     async with brokers.producer(enable_idempotence=True) as producer:
         outbox = Outbox(producer)
@@ -79,8 +78,6 @@ class Shelf:
 
     async def open(self, stored: Stored) -> Snapshot | None:
         """None, with a warning, if it is damaged or unfinished."""
-        from berth.model.snapshot import load
-
         chunks = [
             message.value or b""
             async for messages in self._reader.between(stored.start, stored.end)

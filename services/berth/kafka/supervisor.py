@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import Literal
@@ -20,6 +21,7 @@ Role = Literal["lead", "stand by", "rest"]
 DRAIN_SECONDS = 20
 FIRST_RETRY_SECONDS = 0.1
 LAST_RETRY_SECONDS = 2
+NEW_FAILURE_SECONDS = 15
 REPEAT_REPORT_SECONDS = 60
 
 
@@ -28,7 +30,8 @@ class Supervisor:
         self._brokers = brokers
         self._workers = workers
         self._roles: dict[Worker, Role] = {}
-        self._tasks: dict[Worker, asyncio.Task[None]] = {}
+        self._tasks: dict[Worker, list[asyncio.Task[None]]] = {worker: [] for worker in workers}
+        self._warm_ups: dict[Worker, asyncio.Task[None]] = {}
         self._broken: set[str] = set()
         self._failure: Exception | None = None
         self._stop = asyncio.Event()
@@ -41,6 +44,9 @@ class Supervisor:
 
     async def run(self) -> None:
         """Until it is stopped, or every cluster needs an operator."""
+        if self._cluster_count == 1:
+            # Either role needs this fold, and the group may first wait out a killed predecessor's session.
+            self._warm_ups = {worker: asyncio.create_task(_warm_up(worker)) for worker in self._workers}
         memberships = [asyncio.create_task(self._keep_membership(service)) for service in self._ownerships]
         await self._stop.wait()
         await self._drain()
@@ -58,10 +64,13 @@ class Supervisor:
             role: Role = "lead" if worker.topics.journal in owned else "rest" if owned else "stand by"
             if worker.service == service and role != self._roles.get(worker) and not self._stop.is_set():
                 self._roles[worker] = role
-                self._tasks[worker] = asyncio.create_task(self._play(worker, role, self._tasks.get(worker)))
+                earlier = [task for task in self._tasks[worker] if not task.done()]
+                self._tasks[worker] = [*earlier, asyncio.create_task(self._play(worker, role, earlier))]
 
-    async def _play(self, worker: Worker, role: Role, previous: asyncio.Task[None] | None) -> None:
-        await _cancel([previous] if previous else [])
+    async def _play(self, worker: Worker, role: Role, earlier: Sequence[asyncio.Task[None]]) -> None:
+        await _cancel(earlier)
+        if warm_up := self._warm_ups.get(worker):
+            await asyncio.wait([warm_up])
         worker.ready, worker.leading, worker.lag = role == "rest", False, 0
         if role == "rest":
             worker.follower.reset()
@@ -98,9 +107,10 @@ class Supervisor:
     async def _drain(self) -> None:
         for worker in self._workers:
             worker.draining = True
-        if busy := [task for worker, task in self._tasks.items() if worker.leading]:
+        if busy := [tasks[-1] for worker, tasks in self._tasks.items() if worker.leading]:
             await asyncio.wait(busy, timeout=DRAIN_SECONDS)
-        await _cancel(list(self._tasks.values()))
+        await _cancel([task for tasks in self._tasks.values() for task in tasks])
+        await _cancel(list(self._warm_ups.values()))
 
 
 class _Retries:
@@ -114,16 +124,22 @@ class _Retries:
 
     async def wait_after(self, error: Exception) -> None:
         now, reason = monotonic(), describe(error)
-        if reason != self._reported[0] or now - self._reported[1] > REPEAT_REPORT_SECONDS:
+        is_new = now - self._failed_at > NEW_FAILURE_SECONDS
+        if is_new or reason != self._reported[0] or now - self._reported[1] > REPEAT_REPORT_SECONDS:
             self._reported = (reason, now)
             if isinstance(error, BROKER_FAILURES):
                 self._log.warning("starting again", reason=reason)
             else:
                 self._log.error("starting again", exc_info=error)
-        is_new = now - self._failed_at > REPEAT_REPORT_SECONDS
         self._seconds = FIRST_RETRY_SECONDS if is_new else min(2 * self._seconds, LAST_RETRY_SECONDS)
         self._failed_at = now
         await asyncio.sleep(self._seconds)
+
+
+async def _warm_up(worker: Worker) -> None:
+    """Whatever goes wrong here is met again, and reported, by the worker's first role."""
+    with suppress(Exception):
+        await worker.follower.catch_up()
 
 
 async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:

@@ -1,7 +1,8 @@
 """A cluster's topics: their names, and how they are made."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import partial
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
@@ -51,48 +52,43 @@ class Topics:
         return self.named(_OUTPUTS_BY_TYPE[kind]), key.encode()
 
 
-async def create_missing(brokers: Brokers, clusters: Iterable[Topics]) -> None:
-    async with brokers.admin() as admin:
-        existing = set(await admin.list_topics())
-        replicas = min(3, len((await admin.describe_cluster())["brokers"]))
-        durable = {"min.insync.replicas": str(max(1, replicas - 1))}
-        missing = [
-            NewTopic(
-                topic,
-                1,
-                replicas,
-                topic_configs=durable | (KEPT_FOR_GOOD if topic in topics.kept_for_good else {}),
-            )
-            for topics in clusters
-            for topic in topics.all
-            if topic not in existing
-        ]
-        if not missing:
-            return
-        for topic, code, message in (await admin.create_topics(missing)).topic_errors:
-            # A service may be allowed only the topics that it uses. It will hear if one of those is missing.
-            if code not in (0, TopicAlreadyExistsError.errno, TopicAuthorizationFailedError.errno):
-                raise for_code(code)(f"cannot create {topic}: {message}")
+async def create_missing(brokers: Brokers, clusters: Sequence[Topics]) -> None:
+    await brokers.administer(partial(_create_missing, clusters))
 
 
 async def require_cluster(brokers: Brokers, topics: Topics) -> None:
     """Lists all topics, since a broker may create one that it is asked about, with the wrong settings."""
-    async with brokers.admin() as admin:
-        if topics.journal not in await admin.list_topics():
-            raise BadInputError(f"there is no cluster {topics.cluster} at {brokers}: no {topics.journal}")
+    if topics.journal not in await brokers.administer(AIOKafkaAdminClient.list_topics):
+        raise BadInputError(f"there is no cluster {topics.cluster} at {brokers}: no {topics.journal}")
 
 
 async def require_retention(brokers: Brokers, topics: Topics) -> None:
     """Someone else may have made the topics, and Kafka's default is to delete records after a week."""
-    async with brokers.admin() as admin:
-        for topic in topics.kept_for_good:
-            settings = await _settings_of(admin, topic)
-            wrong = [f"{name}={due}" for name, due in KEPT_FOR_GOOD.items() if settings.get(name) != due]
-            if wrong:
-                raise BadInputError(f"{topic} would lose records: set {' and '.join(wrong)} on it")
+    for topic in topics.kept_for_good:
+        settings = await brokers.administer(partial(_settings_of, topic))
+        if wrong := [f"{name}={due}" for name, due in KEPT_FOR_GOOD.items() if settings.get(name) != due]:
+            raise BadInputError(f"{topic} would lose records: set {' and '.join(wrong)} on it")
 
 
-async def _settings_of(admin: AIOKafkaAdminClient, topic: str) -> dict[str, str]:
+async def _create_missing(clusters: Sequence[Topics], admin: AIOKafkaAdminClient) -> None:
+    existing = set(await admin.list_topics())
+    replicas = min(3, len((await admin.describe_cluster())["brokers"]))
+    durable = {"min.insync.replicas": str(max(1, replicas - 1))}
+    missing = [
+        NewTopic(topic, 1, replicas, None, durable | (KEPT_FOR_GOOD if topic in topics.kept_for_good else {}))
+        for topics in clusters
+        for topic in topics.all
+        if topic not in existing
+    ]
+    if not missing:
+        return
+    for topic, code, message in (await admin.create_topics(missing)).topic_errors:
+        # A service may be allowed only the topics that it uses. It will hear if one of those is missing.
+        if code not in (0, TopicAlreadyExistsError.errno, TopicAuthorizationFailedError.errno):
+            raise for_code(code)(f"cannot create {topic}: {message}")
+
+
+async def _settings_of(topic: str, admin: AIOKafkaAdminClient) -> dict[str, str]:
     [reply] = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
     [(code, _, _, _, entries)] = reply.resources
     if code:

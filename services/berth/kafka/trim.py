@@ -23,12 +23,17 @@ async def trim_journal(brokers: Brokers, topics: Topics, before: datetime, *, dr
     # Nothing goes until a service's recovery has been rehearsed from what will stay.
     rehearsal = Follower(brokers, topics)
     rehearsal.reset(snapshot.cluster, stored.journal_offset)
-    async with rehearsal.caught_up(), brokers.admin() as admin:
-        if not dry_run:
-            # In this order, so that a crash in between leaves spare snapshots and nothing worse.
-            for topic, offset in ((topics.journal, stored.journal_offset), (topics.snapshots, stored.start)):
-                await admin.delete_records({TopicPartition(topic, 0): RecordsToDelete(offset)})
+    await rehearsal.catch_up()
+    if not dry_run:
+        # In this order, so that a crash in between leaves spare snapshots and nothing worse.
+        await delete_before(brokers, topics.journal, stored.journal_offset)
+        await delete_before(brokers, topics.snapshots, stored.start)
     return stored
+
+
+async def delete_before(brokers: Brokers, topic: str, offset: int) -> None:
+    doomed = {TopicPartition(topic, 0): RecordsToDelete(offset)}
+    await brokers.administer(lambda admin: admin.delete_records(doomed))
 
 
 async def _newest_snapshot(brokers: Brokers, topics: Topics, before: datetime) -> Snapshot | None:
