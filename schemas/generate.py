@@ -1,6 +1,8 @@
 """Writes the JSON Schema and the AsyncAPI document from berth's own types: `make schemas`."""
 
 import json
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import get_args
 
@@ -21,11 +23,12 @@ def reference(name, document=""):
 
 
 def json_schema():
+    own_events = [kind for kind in get_args(events.Event) if kind not in (events.Apply, events.Delete)]
     named = {
         "Record": records.Record,
         "Outcome": records.Outcome,
         "AnyObject": AnyObject,
-        "OwnEvent": events.StartSync | events.EndSync | events.Undo | events.Alive | events.Skip,
+        "OwnEvent": reduce(or_, own_events),
     }
     schemas, definitions = msgspec.json.schema_components(
         [*named.values(), Rejected, events.Apply], schema_hook=_quantity, ref_template="#/$defs/{name}"

@@ -48,7 +48,7 @@ class Decider(Worker):
             if monotonic() >= ask_at:
                 # The epoch was read before this, so a replica that stalls here names one that is past.
                 await confirm()
-                started = Started(self.service, self._instance, __version__, replaces)
+                started = Started(self._service_type.name, self._instance, __version__, replaces)
                 outbox.add(self.topics.proposals, encode(started))
                 await outbox.send()
                 ask_at = monotonic() + ASK_AGAIN_SECONDS
@@ -107,5 +107,5 @@ class Decider(Worker):
         self._instance, self._running = "", None
 
     def _epoch(self) -> int:
-        epoch = self.follower.cluster.epochs.get(self.service)
+        epoch = self.follower.cluster.epochs.get(self._service_type.name)
         return epoch.seq if epoch else 0

@@ -7,7 +7,7 @@ from structlog.typing import FilteringBoundLogger
 
 from berth.model import records
 from berth.model.cluster import Cluster
-from berth.model.records import Record, ServiceName
+from berth.model.records import Record
 
 _OWN = ("cluster", "service")
 RECORDS = Counter("berth_records", "Records written to the journal", _OWN)
@@ -29,7 +29,7 @@ _RESULTS = {records.Bound: "scheduled", records.Unschedulable: "unschedulable", 
 
 
 class Meter:
-    def __init__(self, service: ServiceName, cluster: str, log: FilteringBoundLogger) -> None:
+    def __init__(self, service: str, cluster: str, log: FilteringBoundLogger) -> None:
         self._service = service
         self._log = log
         self._own = (cluster, service)

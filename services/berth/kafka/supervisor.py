@@ -14,7 +14,6 @@ from berth.kafka.clients import BROKER_FAILURES, Brokers, describe
 from berth.kafka.ownership import Ownership
 from berth.kafka.worker import Worker
 from berth.model.errors import BadInputError, BrokenJournalError
-from berth.model.records import ServiceName
 
 Role = Literal["lead", "stand by", "rest"]
 
@@ -58,7 +57,7 @@ class Supervisor:
     def stop(self) -> None:
         self._stop.set()
 
-    def _assign(self, service: ServiceName, owned: set[str]) -> None:
+    def _assign(self, service: str, owned: set[str]) -> None:
         """A replica with nothing to do is the next to take over, so it alone pays for warm folds."""
         for worker in self._workers:
             role: Role = "lead" if worker.topics.journal in owned else "rest" if owned else "stand by"
@@ -96,7 +95,7 @@ class Supervisor:
             self._failure = error
             self._stop.set()
 
-    async def _keep_membership(self, service: ServiceName) -> None:
+    async def _keep_membership(self, service: str) -> None:
         retries = _Retries(structlog.get_logger().bind(service=service))
         while True:
             try:

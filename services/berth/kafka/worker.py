@@ -9,14 +9,13 @@ from berth.kafka.clients import Brokers
 from berth.kafka.follower import Follower
 from berth.kafka.meter import Meter
 from berth.kafka.topics import Topics
-from berth.model.records import ServiceName
 
 # Returns once the consumer group has said, just now, that the cluster is this replica's.
 Confirm = Callable[[], Awaitable[None]]
 
 
 class Worker(ABC):
-    def __init__(self, service: ServiceName, brokers: Brokers, topics: Topics) -> None:
+    def __init__(self, service: str, brokers: Brokers, topics: Topics) -> None:
         self.service = service
         self.brokers = brokers
         self.topics = topics
