@@ -17,6 +17,7 @@ COMMANDS = {
     "replay": "berth.cli.replay:replay",
     "explain": "berth.cli.explain:explain",
     "verify": "berth.cli.verify:verify",
+    "serve": "berth.cli.serve:serve",
     "run": "berth.cli.run:run",
     "produce": "berth.cli.produce:produce",
     "export": "berth.cli.export:export",

@@ -25,7 +25,11 @@ SERVICE_NAMES: tuple[ServiceName, ...] = get_args(ServiceName)
 
 @click.command()
 @click.argument(
-    "names", metavar="SERVICE...", nargs=-1, required=True, type=click.Choice([*SERVICE_NAMES, "all"])
+    "names",
+    metavar="SERVICE...",
+    nargs=-1,
+    required=True,
+    type=click.Choice([*SERVICE_NAMES, "all", "history"]),
 )
 @broker_options()
 @config_option
@@ -60,11 +64,20 @@ def run(
     """Run services against Kafka: admission, scheduler, hints, lifecycle, descheduler or all.
 
     --cluster may name several clusters, with commas between them.
+
+    history, which serves the web page on --port (8642 by default), runs alone and for one cluster.
     """
     log_to_stderr()
     log = structlog.get_logger()
     kafka = Brokers(brokers)
     clusters = [Topics(name) for name in dict.fromkeys(map(str.strip, cluster.split(",")))]
+    if "history" in names:
+        if len({*names}) > 1 or len(clusters) > 1:
+            raise click.UsageError("history needs a process of its own, for a single --cluster")
+        from berth.history.app import run_history  # Faust is slow to import.
+
+        run_history(kafka, clusters[0], host, port)
+        return
     chosen = set(SERVICE_NAMES if "all" in names else names)
 
     workers: list[Worker] = []

@@ -1,0 +1,69 @@
+"""`berth serve`."""
+
+import asyncio
+import gc
+import signal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from berth.cli.options import config_option
+from berth.cli.progress import progress_of
+from berth.cli.scenario import read_scenario, scenario_options
+from berth.history.projection import Projection
+from berth.history.web import DEFAULT_PORT, serving
+from berth.inputs.files import name_of
+
+
+@dataclass(frozen=True)
+class _WholeLog:
+    name: str
+    projection: Projection
+    loaded = ready = True
+    lag = 0
+
+
+@click.command()
+@config_option
+@click.option(
+    "--port",
+    metavar="N",
+    type=click.IntRange(0, 65535),
+    default=DEFAULT_PORT,
+    show_default=True,
+    help="With 0, any free port.",
+)
+@click.option("--host", metavar="ADDRESS", default="127.0.0.1", show_default=True, help="Where to listen.")
+@scenario_options
+def serve(
+    paths: Sequence[str],
+    namespace: str,
+    brokers: str | None,
+    cluster: str | None,
+    config_paths: Sequence[str],
+    port: int,
+    host: str,
+) -> None:
+    """Show a log in the browser: its nodes, its pods, and why each is where it is.
+
+    A journal is shown as it was recorded. Any other INPUT is replayed first, and so is a journal with --config.
+    """
+    scenario = read_scenario(paths, namespace, brokers, cluster, config_paths)
+    projection = Projection(replayed=True)
+    with progress_of(projection.timeline.head):
+        scenario.replay([lambda record, _changes: projection.apply(record)]).run(scenario.instants)
+    # The log stays for good, and scanning it for garbage would hold up an answer.
+    gc.freeze()
+    name = ", ".join(Path(name_of(path)).absolute().name for path in paths) or str(cluster)
+    asyncio.run(_until_terminated(_WholeLog(name, projection), host, port))
+
+
+async def _until_terminated(log: _WholeLog, host: str, port: int) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with serving(log, host, port) as address:
+        click.echo(address)
+        await stop.wait()

@@ -1,0 +1,13 @@
+/** Throws an error whose message is for the reader. Its `status` is missing if berth did not answer. */
+export async function ask(route, parameters = {}) {
+  const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
+  let reply, answer;
+  try {
+    reply = await fetch(`api/${route}?${new URLSearchParams(given)}`);
+    answer = await reply.json();
+  } catch {
+    throw new Error(reply ? `berth failed to answer (${reply.status}).` : "berth does not answer. Trying again…");
+  }
+  if (!reply.ok) throw Object.assign(new Error(answer.error), { status: reply.status });
+  return answer;
+}
