@@ -1,7 +1,7 @@
 """Turns a journal back into the events that made it, so that berth can decide anew."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
 
 import msgspec
 
@@ -18,6 +18,7 @@ from berth.model.fold import fold
 from berth.model.meta import ObjectMeta
 from berth.model.pod import Pod
 from berth.model.records import Record
+from berth.model.state import Change
 from berth.model.storage import PersistentVolumeClaim
 from berth.model.timestamps import check_time
 from berth.replay.recorded import BRACKET_SOURCE, RecordedUndo
@@ -25,6 +26,7 @@ from berth.replay.recorded import BRACKET_SOURCE, RecordedUndo
 # A source that promises to be heard each second, and is not, stands for a stretch when berth did not listen.
 _STOP_LISTENING = Alive(1, source="berth/journal")
 _LISTEN_AGAIN = Alive(0, source="berth/journal")
+_FAULTS = (BrokenJournalError, ValueError, RecursionError, LookupError, AssertionError)
 
 
 class _Numbered(msgspec.Struct):
@@ -55,17 +57,38 @@ def _from_its_start(name: str, documents: Iterator[Document]) -> tuple[Cluster, 
         raise BrokenJournalError(f"{name}: {error}") from None
 
 
+def _decoded(document: bytes) -> Record:
+    record = records.decode_record(document)
+    check_time("time", record.time)
+    return record
+
+
+def _fold(cluster: Cluster, record: Record) -> Sequence[Change]:
+    if record.time and record.time < cluster.time:
+        raise BrokenJournalError("the journal's time goes back")
+    return fold(cluster, record)
+
+
 class Journal:
     """Decisions and the stand-ins' events are left out: both are made again."""
 
     def __init__(self, name: str, documents: Iterable[Document]) -> None:
         self._name = name
-        self._cluster, documents = _from_its_start(name, iter(documents))
-        self._start = (self._cluster.time, list(events_for(self._cluster))) if self._cluster.seq else None
-        self._records = self._folded(documents)
-        # Admission opens every journal with its `Started` and the config.
-        self._opening = [] if self._start else list(islice(self._records, 2))
-        self.config: Config = self._cluster.config
+        self.cluster, self._documents = _from_its_start(name, iter(documents))
+        self._start = (self.cluster.time, list(events_for(self.cluster))) if self.cluster.seq else None
+        self._records = self._folded(self._documents)
+        self.config: Config | None = None
+        self._opening = [] if self._start else self._up_to_first_object()
+        self.config = self.cluster.config
+
+    def _up_to_first_object(self) -> list[tuple[Record, list[Event]]]:
+        """Admission opens every journal with a config, which a bridge's terms may then replace."""
+        opening = []
+        for record, events in self._records:
+            opening.append((record, events))
+            if isinstance(record, records.Applied):
+                break
+        return opening
 
     def instants(self) -> Iterator[Instant]:
         previous, listening = None, True
@@ -88,23 +111,23 @@ class Journal:
         """Each record with its events, up to where the input ended."""
         for line, document in documents:
             try:
-                record = records.decode_record(document)
-                if isinstance(record, records.BaseDecision) and not self._cluster.seq:
+                record = _decoded(document)
+                if isinstance(record, records.BaseDecision) and not self.cluster.seq:
                     raise BrokenJournalError("these are decisions alone; `--journal` writes a whole journal")
-                check_time("time", record.time)
-                if record.time and record.time < self._cluster.time:
-                    raise BrokenJournalError("the journal's time goes back")
                 events = self._events_behind(record)
-                fold(self._cluster, record)
-            except (BrokenJournalError, ValueError, RecursionError) as error:
-                raise BrokenJournalError(f"{self._name}: line {line}: {reason_of(error)}") from None
-            except (LookupError, AssertionError):
-                raise BrokenJournalError(
-                    f"{self._name}: line {line}: the record does not follow from those before it"
-                ) from None
-            if self._cluster.input_ended:
+                _fold(self.cluster, record)
+            except _FAULTS as error:
+                raise self._broken(f"line {line}", error) from None
+            if self.cluster.input_ended:
                 return
             yield record, events
+
+    def _broken(self, where: str, error: Exception) -> BrokenJournalError:
+        if isinstance(error, LookupError | AssertionError):
+            return BrokenJournalError(
+                f"{self._name}: {where}: the record does not follow from those before it"
+            )
+        return BrokenJournalError(f"{self._name}: {where}: {reason_of(error)}")
 
     def _events_behind(self, record: Record) -> list[Event]:
         match record:
@@ -115,8 +138,8 @@ class Journal:
                 namespace, _, name = record.key.rpartition("/")
                 return [Delete(record.kind, ObjectMeta(name, namespace=namespace, uid=record.uid))]
             case records.Listed():
-                source = self._cluster.sources.get((record.kind, record.key), "")
-                return [Apply(held_by(self._cluster, record.kind, record.key), source=source)]
+                source = self.cluster.sources.get((record.kind, record.key), "")
+                return [Apply(held_by(self.cluster, record.kind, record.key), source=source)]
             case records.SyncStarted() if record.source != BRACKET_SOURCE:
                 return [StartSync(record.full, record.kinds, source=record.source)]
             case records.SyncEnded() if record.source != BRACKET_SOURCE:
@@ -125,7 +148,7 @@ class Journal:
                 return [heartbeat_of(node) for node in record.heard]
             case records.Undone():
                 return [RecordedUndo("undo of nothing", undone=record)]
-            case records.Configured() if record.seq > 2 and record.config != self.config:
+            case records.Configured() if self.config and record.config != self.config:
                 return [Skip("config change", "the config changes later in the journal; its first is used")]
             case _:
                 return []
@@ -133,8 +156,8 @@ class Journal:
     def _only_defaults(self, record: records.Applied) -> bool:
         """Admission journals an object again when its class arrives or its sync ends."""
         reference = record.object.kind, record.object.key
-        if reference not in self._cluster.awaiting_defaults:
+        if reference not in self.cluster.awaiting_defaults:
             return False
-        held = held_by(self._cluster, *reference)
+        held = held_by(self.cluster, *reference)
         assert isinstance(held, Pod | PersistentVolumeClaim)
-        return held != record.object == with_cluster_defaults(held, self._cluster)
+        return held != record.object == with_cluster_defaults(held, self.cluster)

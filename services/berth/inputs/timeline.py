@@ -12,6 +12,7 @@ from typing import NamedTuple
 from berth.inputs.files import documents_in, files_in, name_of
 from berth.inputs.journal import Journal, is_record
 from berth.inputs.json_documents import Document
+from berth.inputs.recordings import is_recorded
 from berth.model.config import Config
 from berth.model.decoding import decode_events
 from berth.model.errors import BadInputError
@@ -37,6 +38,8 @@ class Input(NamedTuple):
 
     instants: Iterator[Instant]
     config: Config | None = None
+    journal: Journal | None = None  # if one journal is the whole input
+    recorded: bool = False
 
 
 def read_instants(
@@ -56,12 +59,14 @@ def read_input(paths: Sequence[str], namespace: str, warn: Warn) -> Input:
             raise BadInputError(f"{empty} is empty")
         warn(f"{empty} is empty")
     config = next((file.config for file in files if file.config), None)
-    return Input(_merged([file.instants for file in files], warn), config)
+    return Input(
+        _merged([file.instants for file in files], warn), config, any(file.recorded for file in files)
+    )
 
 
 def journal_input(name: str, lines: Iterable[bytes], warn: Warn) -> Input:
     journal = Journal(name, enumerate(lines, start=1))
-    return Input(_merged([journal.instants()], warn), journal.config)
+    return Input(_merged([journal.instants()], warn), journal.config, journal)
 
 
 def _read_file(path: str, namespace: str, reach: int) -> Input | None:
@@ -71,8 +76,8 @@ def _read_file(path: str, namespace: str, reach: int) -> Input | None:
         return None
     if is_record(first[1]):
         journal = Journal(name, chain([first], documents))
-        return Input(journal.instants(), journal.config)
-    return Input(_in_order(name, chain([first], documents), namespace, reach))
+        return Input(journal.instants(), journal.config, journal)
+    return Input(_in_order(name, chain([first], documents), namespace, reach), recorded=is_recorded(first[1]))
 
 
 def _in_order(name: str, documents: Iterable[Document], namespace: str, reach: int) -> Iterator[Instant]:

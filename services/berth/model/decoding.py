@@ -26,6 +26,7 @@ _MAX_GENERATED_PREFIX = 58
 _OwnEvent = StartSync | EndSync | Undo | Alive | Skip
 _OWN_TYPES = ("SYNC_STARTED", "SYNC_ENDED", "UNDO", "ALIVE", "SKIP")
 _WATCH_TYPES = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR")
+_SIMULATOR_TYPES = ("Add", "Update", "Delete")
 
 
 class _Watch(Schema, frozen=True):
@@ -43,6 +44,14 @@ class _Header(Schema, frozen=True):
     kind: Annotated[str, msgspec.Meta(max_length=63)] | None = None
     type: Any = None
     items: Raw = Raw()
+    event: Any = None
+
+
+class _SimulatorLine(Schema, frozen=True):
+    """What the recorder of kube-scheduler-simulator writes."""
+
+    resource: Raw
+    time: Time | None = None
 
 
 class _Gone(Schema, frozen=True):
@@ -98,11 +107,15 @@ def _events(document: bytes | Raw, namespace: str) -> list[Event]:
             own: Event = convert(msgspec.json.decode(document), cast("Any", _OwnEvent))
             check_time("time", own.time)
             return [own]
-        if header.type not in _WATCH_TYPES:
+        if header.event in _SIMULATOR_TYPES:
+            line = msgspec.json.decode(document, type=_SimulatorLine)
+            watch = _Watch("DELETED" if header.event == "Delete" else "MODIFIED", line.resource, line.time)
+        elif header.type in _WATCH_TYPES:
+            watch = _with_nulls(document)
+        else:
             raise BadInputError(
                 "expected an object with a `kind`, or an event whose `type` is ADDED, MODIFIED or DELETED"
             ) from None
-        watch = _with_nulls(document)
     check_time("time", watch.time)
     if watch.type == "BOOKMARK":
         return [Skip("BOOKMARK", time=watch.time, source=watch.source)]
