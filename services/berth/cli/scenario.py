@@ -16,6 +16,7 @@ from berth.cli.options import Command, Moment, broker_options, input_argument, n
 from berth.cli.terminal import notice, warn
 from berth.inputs import Input, journal_input, read_config, read_input
 from berth.inputs.config import check_config
+from berth.inputs.journal import Journal
 from berth.model.cluster import Cluster
 from berth.model.config import AdvisoryType, Config
 from berth.model.events import Instant
@@ -33,6 +34,7 @@ class Scenario:
     config: Config
     instants: Iterator[Instant]
     start: datetime
+    journal: Journal | None = None
 
     def observed(self) -> "Scenario":
         settings = replace(self.config.settings, advisory=get_args(AdvisoryType))
@@ -70,6 +72,8 @@ def read_scenario(
     if source.config and not config_paths:
         config = source.config
         check_config(config, "the journal's config", notice)
+    if source.journal:
+        return Scenario(config, source.instants, source.journal.start, source.journal)
     first = next(source.instants, (BEGINNING, []))
     return Scenario(config, chain([first], source.instants), first[0])
 

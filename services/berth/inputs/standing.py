@@ -10,7 +10,7 @@ from berth.model.cluster import Cluster
 from berth.model.events import Apply, Event, StartSync
 from berth.model.kinds import AnyObject
 from berth.model.meta import ObjectMeta
-from berth.model.node import Lease
+from berth.model.node import Lease, Node, NodeCondition
 from berth.model.pod import Pod
 from berth.model.state import PodInfo
 from berth.replay.recorded import BRACKET_SOURCE
@@ -26,6 +26,18 @@ def events_for(cluster: Cluster) -> Iterator[Event]:
         sent = undefaulted(held) if reference in cluster.awaiting_defaults else held
         yield Apply(sent, source=cluster.sources.get(reference, ""))
     yield from map(heartbeat_of, cluster.heartbeats)
+
+
+def silent_nodes_as_down(cluster: Cluster) -> Iterator[Event]:
+    return (Apply(unreachable(node.node)) for node in cluster.nodes.values() if node.silent)
+
+
+def unreachable(node: Node) -> Node:
+    """As the node controller leaves it. With its old version, admission would take it for a duplicate."""
+    ready = node.status.condition("Ready") or NodeCondition("Ready", "True")
+    others = (each for each in node.status.conditions if each.type != "Ready")
+    status = replace(node.status, conditions=(*others, replace(ready, status="Unknown")))
+    return replace(node, metadata=replace(node.metadata, resource_version=""), status=status)
 
 
 def held_by(cluster: Cluster, kind: str, key: str) -> AnyObject:
