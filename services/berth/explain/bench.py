@@ -32,11 +32,15 @@ class Bench(Trial):
             self._profiles = build_profiles(self._config.scheduler, Handle(self.cluster))
         for change in changes:
             if isinstance(change, PodChange):
-                self._placements.put_pod(change.subject.key, change.new)
+                self.assume(change.subject.key, change.new)
             elif isinstance(change, NodeChange):
                 self._placements.node_changed(change)
             else:
                 self._placements.object_changed(change)
+
+    def assume(self, key: str, pod: PodInfo | None) -> None:
+        """Until the pod next changes."""
+        self._placements.put_pod(key, pod)
 
     def schedules(self, pod: PodInfo) -> bool:
         return pod.shape.scheduler_name in self._profiles

@@ -58,12 +58,15 @@ def blocker_in(bench: Bench, survey: Survey) -> str:
 
 
 def _accounted_for(groups: list[NodeGroup], total: int, noun: str) -> str:
-    if len(groups) == 1:
-        return f"{f'the only {noun}' if total == 1 else f'all {some(total, noun)}'}: {groups[0].reason}"
-    parts = [f"{group.count:,} {group.reason}" for group in groups[:MAX_BLOCKERS]]
+    first, *others = groups
+    if not others:
+        where = f"the only {noun}" if total == 1 else f"all {some(total, noun)}"
+        return f"it is blocked by {first.reason} on {where}"
+    parts = [f"by {first.reason} on {first.count:,} of {some(total, noun)}"]
+    parts += [f"by {group.reason} on {group.count:,}" for group in groups[1:MAX_BLOCKERS]]
     if rest := sum(group.count for group in groups[MAX_BLOCKERS:]):
-        parts.append(f"{rest:,} for other reasons")
-    return f"of {some(total, noun)}: {'; '.join(parts)}"
+        parts.append(f"otherwise on {rest:,}")
+    return f"it is blocked {', '.join(parts[:-1])}, and {parts[-1]}"
 
 
 def _rejection(bench: Bench, pod: PodInfo, reason: str) -> str:

@@ -44,7 +44,7 @@ def checked_fixes(bench: Bench, survey: Survey, lacks: Lacks) -> tuple[Fix, ...]
     for guess in sorted(guesses, key=lambda each: each.size):
         if guess.size not in fixes and len(fixes) < MAX_FIXES:
             with bench.supposing(guess.others, guess.node):
-                if bench.would_bind(guess.pod) and (node := bench.choose(guess.pod)):
+                if bench.would_bind(guess.pod) and (node := bench.cycle(guess.pod).choose()):
                     fixes[guess.size] = Fix(guess.change, node)
     return tuple(fixes.values())
 

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from berth.engine.groups import selects
 from berth.explain.bench import respecified
-from berth.explain.obstacles import Obstacle, Survey
-from berth.explain.wording import a_few, selector_text, some, taint_text, written
+from berth.explain.obstacles import CORDON, Obstacle, Survey
+from berth.explain.wording import a_few, domain_text, selector_text, some, taint_text, written
 from berth.model.node import HOSTNAME, may_schedule_onto
 from berth.model.shape import ANY_ADDRESS, Shape
 from berth.model.state import NodeInfo, PodInfo
@@ -25,7 +25,10 @@ class Lacks:
         self._cluster = survey.nodes.placements.cluster
 
     def of(self, row: int) -> tuple[str, ...]:
-        return tuple(self._detail(obstacle, row) or obstacle.text for obstacle in self._survey.on(row))
+        return tuple(
+            self._detail(obstacle, row) or f"is ruled out by {obstacle.text}"
+            for obstacle in self._survey.on(row)
+        )
 
     def rivals(self, node: NodeInfo) -> list[tuple[PodInfo, str]]:
         """The pods that anti-affinity, in either direction, keeps apart from this one. Each with its key."""
@@ -39,10 +42,12 @@ class Lacks:
         node = self._nodes[row]
         if obstacle.resource:
             return self._shortage(obstacle.resource, row)
-        if obstacle.plugin == "TaintToleration" and obstacle.text != "cordoned":
+        if obstacle.text == CORDON:
+            return "is cordoned"
+        if obstacle.plugin == "TaintToleration":
             tolerations = self._pod.shape.spec.tolerations
             taints = [each for each in node.taints if not may_schedule_onto((each,), tolerations)]
-            return "untolerated taint " + a_few(
+            return "has the untolerated taint " + a_few(
                 [taint_text(each) for each in taints if each.key == obstacle.reason]
             )
         if obstacle.plugin == "NodePorts":
@@ -113,6 +118,4 @@ class Lacks:
 
 
 def _within(node: NodeInfo, key: str) -> str:
-    return (
-        "on this node" if key == HOSTNAME else f"in {key.rpartition('/')[2]} {node.labels.get(key, '(none)')}"
-    )
+    return "on this node" if key == HOSTNAME else f"in {domain_text(key)} {node.labels.get(key, '(none)')}"

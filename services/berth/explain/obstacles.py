@@ -6,15 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from berth.engine.arrays import Mask, Numbers
+from berth.engine.arrays import Indexes, Mask, Numbers
 from berth.engine.suppositions import NomineesArrive
+from berth.engine.view import Nodes
 from berth.explain.answers import NodeGroup
-from berth.explain.wording import MAX_EXAMPLES, a_few, selector_text, taint_text, written
+from berth.explain.wording import MAX_EXAMPLES, a_few, domain_text, selector_text, taint_text
 from berth.model.node import UNSCHEDULABLE, Taint, may_schedule_onto
 from berth.model.shape import Shape
 from berth.plugins import inter_pod_affinity, pod_topology_spread
 from berth.plugins.cycle import Cycle
 from berth.plugins.diagnosis import Diagnosis, Objection
+
+CORDON = "a cordon"
 
 # These taints tell of a node's state. Any other reserves it for other pods.
 _PASSING_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
@@ -22,7 +25,7 @@ _ELSEWHERE = ("PersistentVolume's node affinity", "no available volume zone")
 
 
 class Obstacle(NamedTuple):
-    """`text` is said of the nodes. `sets_apart` means that they were never candidates."""
+    """`text` follows "blocked by". `sets_apart` means that they were never candidates."""
 
     plugin: str
     text: str
@@ -74,7 +77,7 @@ class Survey:
                 shortfall += obstacle.nodes * (1 - self.free(obstacle.resource) / wanted)
             else:
                 shortfall += obstacle.nodes
-        order = np.lexsort((self.nodes.placements.nodes.ranks(), shortfall, self.counts))
+        order = np.lexsort((name_ranks(self.nodes), shortfall, self.counts))
         rows: list[int] = order[self.candidates[order]].tolist()
         return rows
 
@@ -96,17 +99,17 @@ class Survey:
         return sorted(groups, key=lambda each: -each.count)
 
     def _group(self, obstacle: Obstacle, nodes: Mask) -> NodeGroup:
-        rows = np.flatnonzero(nodes)
-        first = rows[np.argsort(self.nodes.placements.nodes.ranks()[rows])[:MAX_EXAMPLES]]
+        by_name = self.nodes.placements.nodes.name_order()
+        rows = by_name[nodes[by_name]]
         alone = int(np.count_nonzero(self.counts[rows] == 1))
-        names = tuple(self.nodes[row].name for row in first.tolist())
+        names = tuple(self.nodes[row].name for row in rows[:MAX_EXAMPLES].tolist())
         return NodeGroup(obstacle.plugin, obstacle.text, len(rows), alone, names)
 
     def _find(self) -> Iterator[Obstacle]:
         for objection in self.cycle.diagnosis.ruled_out:
             # NodeAffinity's filter says the same again.
             if self.cycle.rejection or objection.plugin != "NodeAffinity":
-                yield Obstacle(objection.plugin, _plain(objection.reason), objection.nodes, True)
+                yield Obstacle(objection.plugin, _plain(objection), objection.nodes, True)
         for plugin in () if self.cycle.rejection else self.cycle.profile.filter:
             for objection in Diagnosis(self.pod, self.nodes, [plugin]).objections:
                 yield from self._obstacles_in(objection)
@@ -117,9 +120,9 @@ class Survey:
             yield from self._taints()
         elif plugin == "NodeResourcesFit" and reason.startswith("Insufficient "):
             resource = reason.removeprefix("Insufficient ")
-            wanted, none = self.pod.shape.requests[resource], self.nodes.allocatable(resource) == 0
-            yield Obstacle(plugin, f"no {resource} at all", nodes & none, True)
-            text = f"less than {written(resource, wanted)} {resource} free"
+            none = self.nodes.allocatable(resource) == 0
+            yield Obstacle(plugin, f"a lack of any {resource}", nodes & none, True)
+            text = f"insufficient {resource}"
             yield Obstacle(plugin, text, nodes & ~none, reason=reason, resource=resource)
         else:
             sets_apart = plugin == "NodeAffinity" or reason.endswith(_ELSEWHERE)
@@ -138,50 +141,53 @@ class Survey:
                     taints_by_key.setdefault(taint.key, {})[taint] = None
         for key, ids in ids_by_key.items():
             first, *others = taints_by_key[key]
-            text = (
-                "cordoned"
-                if key == UNSCHEDULABLE
-                else f"untolerated taint {key if others else taint_text(first)}"
-            )
+            text = CORDON if key == UNSCHEDULABLE else f"the taint {key if others else taint_text(first)}"
             sets_apart = not key.startswith(_PASSING_TAINTS)
             yield Obstacle("TaintToleration", text, np.isin(categories.ids, ids), sets_apart, key)
 
 
-def terms_text(shape: Shape, kind: str) -> str:
+def name_ranks(nodes: Nodes) -> Indexes:
+    return np.argsort(nodes.placements.nodes.name_order())
+
+
+def _terms_text(shape: Shape, kind: str) -> str:
     terms = [term for term in shape.affinity_terms if term.kind == kind]
-    return a_few([f"{selector_text(term.pods.labels.requirements)} by {term.topology_key}" for term in terms])
+    return a_few(
+        [
+            f"{selector_text(term.pods.labels.requirements)} per {domain_text(term.topology_key)}"
+            for term in terms
+        ]
+    )
 
 
 def _text_of(objection: Objection, shape: Shape) -> str:
     match objection.plugin, objection.reason:
         case "NodeUnschedulable", _:
-            return "cordoned"
+            return CORDON
         case "NodeAffinity", reason if shape.required_nodes and "enforced" not in reason:
             terms = shape.required_nodes.node_selector_terms
             wanted = " or ".join(
                 selector_text(term.match_expressions + term.match_fields) for term in terms[:3]
             )
-            return f"not selected by {wanted}{' or others' if terms[3:] else ''}"
+            return f"its node selector {wanted}{' or others' if terms[3:] else ''}"
         case "NodeResourcesFit", _:
-            return "at the limit of pods"
+            return "the limit on pods"
         case "NodePorts", _:
-            return f"host port {a_few([str(each.port) for each in shape.host_ports])} in use"
+            return f"a clash on host port {a_few([str(each.port) for each in shape.host_ports])}"
         case _, inter_pod_affinity.ANTI_AFFINITY:
-            return f"ruled out by its anti-affinity to {terms_text(shape, 'anti-affinity')}"
+            return f"its anti-affinity to {_terms_text(shape, 'anti-affinity')}"
         case _, inter_pod_affinity.AFFINITY:
-            return f"ruled out by its affinity to {terms_text(shape, 'affinity')}"
+            return f"its affinity to {_terms_text(shape, 'affinity')}"
         case _, inter_pod_affinity.OTHERS_ANTI_AFFINITY:
-            return "ruled out by other pods' anti-affinity"
+            return "other pods' anti-affinity"
         case _, pod_topology_spread.REASON:
-            return "ruled out by its topology spread"
+            return "its topology spread"
         case "PodTopologySpread", _:
-            return "without a label that it spreads over"
+            return "a missing label that it spreads over"
         case _, reason if reason.endswith(_ELSEWHERE):
-            return "out of reach of its volume"
-        case _, reason:
-            return _plain(reason)
-    raise AssertionError
+            return "the location of its volume"
+    return _plain(objection)
 
 
-def _plain(reason: str) -> str:
-    return reason.removeprefix("node(s) ")
+def _plain(objection: Objection) -> str:
+    return f"{objection.plugin} ({objection.reason.removeprefix('node(s) ')})"

@@ -90,7 +90,7 @@ def _pending(bench: Bench, pod: PodInfo) -> PodExplanation:
 def _nomination(bench: Bench, pod: PodInfo, blocker: str) -> str:
     leaving = sorted(key for key, other in bench.cluster.on(pod.nominated).pods.items() if other.terminating)
     with bench.supposing(dict.fromkeys(leaving)):
-        fits_then = bench.choose(pod) == pod.nominated
+        fits_then = bench.cycle(pod).choose() == pod.nominated
     if leaving and fits_then:
         return f"is nominated to {pod.nominated}, and fits there after the termination of {a_few(leaving)}"
     return (

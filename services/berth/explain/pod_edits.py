@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from berth.explain.obstacles import Obstacle, Survey
-from berth.explain.wording import a_few, is_bytes, selector_text, taint_text, written
+from berth.explain.wording import a_few, domain_text, is_bytes, selector_text, taint_text, written
 from berth.model.node import Toleration, may_schedule_onto
 from berth.model.pod import Container, PodSpec, Resources, WeightedPodAffinityTerm
 from berth.model.quantity import quantity
@@ -91,7 +91,7 @@ def _looser_spread(spec: PodSpec) -> Iterator[Edit]:
     for index, rule in enumerate(rules):
         if rule.when_unsatisfiable != "DoNotSchedule":
             continue
-        over = f"its spread over {rule.topology_key}"
+        over = f"its {domain_text(rule.topology_key)} spread"
         for skew in range(rule.max_skew + 1, rule.max_skew + 1 + MAX_EXTRA_SKEW):
             looser = (*_without(rules, index), replace(rule, max_skew=skew))
             change = f"raise maxSkew from {rule.max_skew} to {skew} in {over}"
@@ -107,7 +107,7 @@ def _softer_affinity(spec: PodSpec) -> Iterator[Edit]:
             preferred = (*rules.preferred, WeightedPodAffinityTerm(100, term))
             softer = replace(rules, required=_without(rules.required, index), preferred=preferred)
             whom = selector_text(as_selector(term.label_selector).requirements)
-            change = f"make its {kind} to {whom} by {term.topology_key} preferred, not required"
+            change = f"make its {kind} to {whom} per {domain_text(term.topology_key)} preferred, not required"
             yield 0.55, change, replace(spec, affinity=replace(spec.affinity, **{field: softer}))
 
 

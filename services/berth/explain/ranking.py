@@ -4,7 +4,7 @@ import numpy as np
 
 from berth.explain.answers import NodeScore, Ranking
 from berth.explain.lacks import Lacks
-from berth.explain.obstacles import Survey
+from berth.explain.obstacles import Survey, name_ranks
 from berth.plugins.cycle import Cycle
 
 MAX_NODES = 4
@@ -24,7 +24,7 @@ def ranking_of(cycle: Cycle, node: str, basis: int | None = None) -> Ranking:
         plugin: np.broadcast_to(scores, len(nodes)) * weight for plugin, weight, scores in cycle.scores
     }
     totals = sum(weighted.values(), np.zeros(len(nodes)))
-    in_order = rows[np.lexsort((nodes.placements.nodes.ranks()[rows], -totals[rows], rows != own))]
+    in_order = rows[np.lexsort((name_ranks(nodes)[rows], -totals[rows], rows != own))]
     scores = tuple(
         NodeScore(
             nodes[row].name,

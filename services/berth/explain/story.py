@@ -27,6 +27,7 @@ class StoryLine(Struct, frozen=True, gc=False):
     text: str
     simulated: bool = False
     cause: int = 0
+    detail: str = ""
 
 
 def story_lines(

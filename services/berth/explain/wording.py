@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from berth.model.node import Taint
+from berth.model.node import HOSTNAME, REGION, ZONE, Taint
 from berth.model.selectors import Requirement
 
 MAX_EXAMPLES = 3
@@ -57,6 +57,10 @@ def roughly(resource: str, amount: int) -> str:
 
 def taint_text(taint: Taint) -> str:
     return f"{taint.key}={taint.value}:{taint.effect}" if taint.value else taint.identity
+
+
+def domain_text(topology_key: str) -> str:
+    return {HOSTNAME: "node", ZONE: "zone", REGION: "region"}.get(topology_key, topology_key)
 
 
 def selector_text(requirements: Iterable[Requirement]) -> str:

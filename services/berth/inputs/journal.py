@@ -1,15 +1,17 @@
 """Turns a journal back into the events that made it, so that berth can decide anew."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import chain, groupby
 
 import msgspec
 
 from berth.admission.defaults import with_cluster_defaults
 from berth.inputs.json_documents import Document
-from berth.inputs.standing import events_for, heartbeat_of, held_by, undefaulted
+from berth.inputs.standing import events_for, heartbeat_of, held_by, silent_nodes_as_down, undefaulted
 from berth.model import records, snapshot
 from berth.model.cluster import Cluster
+from berth.model.codec import encode
 from berth.model.complaints import reason_of
 from berth.model.config import Config
 from berth.model.errors import BrokenJournalError
@@ -74,12 +76,50 @@ class Journal:
 
     def __init__(self, name: str, documents: Iterable[Document]) -> None:
         self._name = name
-        self.cluster, self._documents = _from_its_start(name, iter(documents))
-        self._start = (self.cluster.time, list(events_for(self.cluster))) if self.cluster.seq else None
+        self._cluster, self._documents = _from_its_start(name, iter(documents))
+        self._start = (self._cluster.time, list(events_for(self._cluster))) if self._cluster.seq else None
         self._records = self._folded(self._documents)
         self.config: Config | None = None
         self._opening = [] if self._start else self._up_to_first_object()
-        self.config = self.cluster.config
+        self.config = self._cluster.config
+        # The journal as recorded: the cluster before `as_recorded`, which `fold` moves on.
+        self.cluster = self._cluster if self._start else Cluster()
+        self.start = (self._opening and self._opening[0][0].time) or self.cluster.time
+
+    def as_recorded(self) -> Iterator[Record]:
+        """In place of `instants`: every record, each of which the caller must `fold`."""
+        opening, self._opening = self._opening, []
+        yield from (record for record, _ in opening)
+        if opening and self._cluster.input_ended:
+            return  # It ended without a single object.
+        for line, document in self._documents:
+            try:
+                record = _decoded(document)
+            except _FAULTS as error:
+                raise self._broken(f"line {line}", error) from None
+            yield record
+
+    def fold(self, record: Record) -> Sequence[Change]:
+        try:
+            return _fold(self.cluster, record)
+        except _FAULTS as error:
+            raise self._broken(f"record {record.seq}", error) from None
+
+    def fold_to(self, until: datetime | None) -> Iterator[Record]:
+        """Folds the records up to then, or to the end, and returns the rest."""
+        unread = self.as_recorded()
+        for record in unread:
+            if until and record.time and record.time > until:
+                return chain([record], unread)
+            self.fold(record)
+        return unread
+
+    def skip_to(self, until: datetime | None) -> None:
+        """Before `instants`: what was decided up to then stands as fact."""
+        rest = self.fold_to(until)
+        self._cluster = self.cluster
+        self._records = self._folded((record.seq, encode(record)) for record in rest)
+        self._start = self.cluster.time, [*events_for(self.cluster), *silent_nodes_as_down(self.cluster)]
 
     def _up_to_first_object(self) -> list[tuple[Record, list[Event]]]:
         """Admission opens every journal with a config, which a bridge's terms may then replace."""
@@ -112,13 +152,13 @@ class Journal:
         for line, document in documents:
             try:
                 record = _decoded(document)
-                if isinstance(record, records.BaseDecision) and not self.cluster.seq:
+                if isinstance(record, records.BaseDecision) and not self._cluster.seq:
                     raise BrokenJournalError("these are decisions alone; `--journal` writes a whole journal")
                 events = self._events_behind(record)
-                _fold(self.cluster, record)
+                _fold(self._cluster, record)
             except _FAULTS as error:
                 raise self._broken(f"line {line}", error) from None
-            if self.cluster.input_ended:
+            if self._cluster.input_ended:
                 return
             yield record, events
 
@@ -138,8 +178,8 @@ class Journal:
                 namespace, _, name = record.key.rpartition("/")
                 return [Delete(record.kind, ObjectMeta(name, namespace=namespace, uid=record.uid))]
             case records.Listed():
-                source = self.cluster.sources.get((record.kind, record.key), "")
-                return [Apply(held_by(self.cluster, record.kind, record.key), source=source)]
+                source = self._cluster.sources.get((record.kind, record.key), "")
+                return [Apply(held_by(self._cluster, record.kind, record.key), source=source)]
             case records.SyncStarted() if record.source != BRACKET_SOURCE:
                 return [StartSync(record.full, record.kinds, source=record.source)]
             case records.SyncEnded() if record.source != BRACKET_SOURCE:
@@ -156,8 +196,8 @@ class Journal:
     def _only_defaults(self, record: records.Applied) -> bool:
         """Admission journals an object again when its class arrives or its sync ends."""
         reference = record.object.kind, record.object.key
-        if reference not in self.cluster.awaiting_defaults:
+        if reference not in self._cluster.awaiting_defaults:
             return False
-        held = held_by(self.cluster, *reference)
+        held = held_by(self._cluster, *reference)
         assert isinstance(held, Pod | PersistentVolumeClaim)
-        return held != record.object == with_cluster_defaults(held, self.cluster)
+        return held != record.object == with_cluster_defaults(held, self._cluster)

@@ -60,7 +60,10 @@ def read_input(paths: Sequence[str], namespace: str, warn: Warn) -> Input:
         warn(f"{empty} is empty")
     config = next((file.config for file in files if file.config), None)
     return Input(
-        _merged([file.instants for file in files], warn), config, any(file.recorded for file in files)
+        _merged([file.instants for file in files], warn),
+        config,
+        files[0].journal if len(files) == 1 else None,
+        any(file.recorded for file in files),
     )
 
 
