@@ -3,7 +3,7 @@
 Doubles divide several times faster than integers, and `floor(a / b)` is exact while a + b < 2^53.
 """
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 Indexes = NDArray[np.intp]
-Rows = Indexes | slice
+# One row alone is an int, since NumPy is several times quicker with scalars than with arrays of one.
+Rows = Any
 Element = TypeVar("Element", bound=np.generic)
 
 EVERY_ROW = slice(None)

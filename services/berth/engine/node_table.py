@@ -63,12 +63,12 @@ class NodeTable:
         self._columns: dict[Hashable, Any] = {}
         self._stale_rows: dict[int, None] = {}
         self._updates = 0
-        self._ranks: Indexes | None = None
+        self._name_order: Indexes | None = None
 
     def put(self, node: NodeInfo) -> None:
         row = self.row_of.setdefault(node.name, len(self.nodes))
         if row == len(self.nodes):
-            old, self._ranks = None, None
+            old, self._name_order = None, None
             self.nodes.append(node)
         else:
             old, self.nodes[row] = self.nodes[row], node
@@ -84,7 +84,7 @@ class NodeTable:
         last = self.nodes.pop()
         if last.name != name:
             self.nodes[row], self.row_of[last.name] = last, row
-        self._ranks = None
+        self._name_order = None
         self.touch(row)
 
     def touch(self, row: int) -> None:
@@ -99,12 +99,10 @@ class NodeTable:
         column: Categories[Value] = self._column(key, Categories, read)
         return column
 
-    def ranks(self) -> Indexes:
-        """Each row's place in name order."""
-        if self._ranks is None:
-            self._ranks = np.empty(len(self.nodes), np.intp)
-            self._ranks[[self.row_of[name] for name in sorted(self.row_of)]] = np.arange(len(self.nodes))
-        return self._ranks
+    def name_order(self) -> Indexes:
+        if self._name_order is None:
+            self._name_order = np.array([self.row_of[name] for name in sorted(self.row_of)], np.intp)
+        return self._name_order
 
     def _column(self, key: Hashable, kind: Callable[[Any], Any], read: object) -> Any:
         if self._stale_rows:

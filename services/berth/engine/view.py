@@ -49,6 +49,8 @@ class Nodes:
 
     def tracked(self, key: Hashable, compute: Callable[[Rows], NDArray[Element]]) -> NDArray[Element]:
         """For a value of each node's own pods. Only the rows whose pods have changed are computed again."""
+        if self.suppositions:
+            return compute(EVERY_ROW)
         memo, version = self._table.memo, self._placed.version
         entry: _Tracked | None = memo.peek(key)
         changed = None if entry is None else self._placed.rows_changed_since(entry.version)
@@ -58,12 +60,16 @@ class Nodes:
             memo.put(key, _Tracked(None if entry is None else values, version))
             return values
         if changed:
-            rows = np.array(changed)
+            rows = np.array(changed) if len(changed) > 1 else changed[0]
             entry.values[rows], entry.version = compute(rows), version
         return entry.values
 
     def allocatable(self, resource: str) -> Numbers:
         return self._table.measure(resource, lambda node: node.allocatable.get(resource, 0))
+
+    def divisor(self, resource: str) -> Numbers:
+        """What is allocatable, or 1 where there is none."""
+        return self._table.measure(("divisor", resource), lambda node: node.allocatable.get(resource) or 1)
 
     def requested(self, resource: str) -> Numbers:
         totals = self._placed.totals(resource, len(self._table.nodes))

@@ -10,6 +10,7 @@ from berth.model.kinds import AnyObject
 from berth.model.node import Taint
 
 JOURNAL_FORMAT = 1
+REPLAY_INSTANCE = "replay"
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 
 ServiceName = Literal["admission", "scheduler", "hints", "lifecycle", "descheduler"]

@@ -84,7 +84,9 @@ class Shape:
         self.footprint = _footprint(spec, self.requests, scored)
         # In scoring how full a node would be, kube-scheduler 1.34 overlooks the new pod's pod-level requests.
         self.scored_requests = (
-            pod_requests(replace(spec, resources=NO_RESOURCES), ASSUMED_REQUESTS, resized) if spec.resources.requests else scored
+            pod_requests(replace(spec, resources=NO_RESOURCES), ASSUMED_REQUESTS, resized)
+            if spec.resources.requests
+            else scored
         )
         self.required_nodes = _required_nodes(spec)
         self.host_ports = _host_ports(spec)

@@ -16,7 +16,10 @@ class ResourceWeight(Arguments, frozen=True):
 CPU_AND_MEMORY = (ResourceWeight("cpu"), ResourceWeight("memory"))
 
 
-def counted(resources: tuple[ResourceWeight, ...], requests: Amounts) -> tuple[tuple[str, int, int], ...]:
+Counted = tuple[tuple[str, int, int], ...]
+
+
+def counted(resources: tuple[ResourceWeight, ...], requests: Amounts) -> Counted:
     """Each resource's name, request and weight. An extended one counts only if the pod requests it."""
     return tuple(
         (each.name, requests.get(each.name, 0), each.weight or 1)

@@ -21,11 +21,23 @@ class NodeResourcesBalancedAllocation(BuiltIn):
         if not any(amount for _, amount, _ in resources):
             return 0
 
+        names = tuple(resource for resource, _, _ in resources)
+        is_pair = len(names) == 2 and nodes.cached(
+            (self.name, names), lambda: all(nodes.allocatable(resource).all() for resource in names)
+        )
+
         def balance(rows: Rows) -> Numbers:
-            capacity = np.array([nodes.allocatable(resource)[rows] for resource, _, _ in resources])
-            used = np.array([nodes.requested(resource)[rows] + amount for resource, amount, _ in resources])
-            shares = np.minimum(used, capacity) / np.maximum(capacity, 1)
-            return np.floor((1 - _deviation(shares, capacity > 0)) * MAX_SCORE)
+            shares = [
+                np.minimum((nodes.requested(resource)[rows] + amount) / nodes.divisor(resource)[rows], 1)
+                for resource, amount, _ in resources
+            ]
+            if is_pair:
+                deviation = abs(shares[0] - shares[1]) / 2
+            else:
+                offered = np.array([nodes.allocatable(resource)[rows] > 0 for resource in names])
+                deviation = _deviation(np.array(shares) * offered, offered)
+            scores: Numbers = np.floor((1 - deviation) * MAX_SCORE)
+            return scores
 
         return nodes.tracked((self.name, resources), balance)
 

@@ -1,6 +1,6 @@
 """One pod's scheduling cycle, from PreFilter to the choice of a node. It changes nothing."""
 
-from functools import cached_property
+from functools import reduce
 
 import numpy as np
 
@@ -41,21 +41,31 @@ class Cycle:
         row = nodes.placements.nodes.row_of.get(pod.nominated)
         if row is not None and self.feasible[row]:
             return pod.nominated
-        best = self.best_rows()
-        return nodes[break_tie(pod, nodes, best)].name if len(best) else None
+        return nodes[break_tie(pod, nodes, self.best())].name if np.count_nonzero(self.feasible) else None
+
+    def best(self) -> Mask:
+        """The nodes that are tied for the highest score."""
+        feasible = self.feasible
+        count = np.count_nonzero(feasible)
+        if count < 2:
+            return feasible
+        varying = [
+            scores if weight == 1 else scores * weight
+            for _, weight, scores in self.scores
+            if not isinstance(scores, int)
+        ]
+        if not varying:
+            return feasible
+        totals = reduce(np.add, varying)
+        if count < len(feasible):
+            totals = totals * feasible
+        best: Mask = totals == totals[totals.argmax()]
+        return best if count == len(feasible) else best & feasible
 
     def best_rows(self) -> Indexes:
-        if np.count_nonzero(self.feasible) < 2:
-            return np.flatnonzero(self.feasible)
-        # Starting from one keeps every feasible node above the rest.
-        totals = np.ones(len(self.feasible))
-        for _, weight, scores in self.scores:
-            if not isinstance(scores, int):
-                totals += scores if weight == 1 else scores * weight
-        totals *= self.feasible
-        return np.flatnonzero(totals == totals.max())
+        return np.flatnonzero(self.best())
 
-    @cached_property
+    @property
     def scores(self) -> list[tuple[str, int, Numbers | int]]:
         """Each plugin's name, weight and scores. Those of infeasible nodes mean nothing."""
         scored = []

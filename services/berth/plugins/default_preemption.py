@@ -1,9 +1,8 @@
 from collections import Counter
-from collections.abc import Callable
 
 import numpy as np
 
-from berth.engine.arrays import Indexes, Mask, Numbers
+from berth.engine.arrays import Mask
 from berth.engine.groups import Matching
 from berth.engine.lineup import Lineup
 from berth.engine.suppositions import VictimsLeave
@@ -61,10 +60,10 @@ class DefaultPreemption(BuiltIn):
                 victims.toggle(rank, in_turn[rank], gone=False)
                 victims.toggle(rank, in_turn[rank] & ~diagnosis.passes(view), gone=True)
 
-        rows = _least_harmful(victims.gone & candidates, protected, lineup)
-        if not len(rows):
+        tied = _least_harmful(victims.gone & candidates, protected, lineup)
+        if not tied.any():
             return Preemption()
-        row = break_tie(pod, nodes, rows)
+        row = break_tie(pod, nodes, tied)
         slots = lineup.slots[victims.gone[:, row], row].tolist()
         return Preemption(nodes[row].name, tuple(nodes.placements.placed.pods[slot] for slot in slots))
 
@@ -92,22 +91,19 @@ class DefaultPreemption(BuiltIn):
         return protected
 
 
-def _least_harmful(gone: Mask, protected: Mask, lineup: Lineup) -> Indexes:
-    """The rows that are tied for the cheapest victims."""
-    rows = np.flatnonzero(gone.any(axis=0))
-    top_rank = gone.argmax(axis=0)
-    costs: list[Callable[[Indexes], Numbers]] = [
-        lambda rows: (gone & protected).sum(axis=0)[rows],
-        lambda rows: lineup.priorities[top_rank[rows], rows],
-        lambda rows: np.where(gone, lineup.priorities + 2**31, 0).sum(axis=0)[rows],
-        lambda rows: gone.sum(axis=0)[rows],
-        lambda rows: -lineup.start_times[top_rank[rows], rows],
-    ]
-    for cost in costs:
-        if len(rows) > 1:
-            paid = cost(rows)
-            rows = rows[paid == paid.min()]
-    return rows
+def _least_harmful(gone: Mask, protected: Mask, lineup: Lineup) -> Mask:
+    """The nodes that are tied for the cheapest victims."""
+    tied: Mask = np.logical_or.reduce(gone)
+    top_victim = gone.argmax(axis=0), np.arange(len(tied))
+    for cost in (
+        (gone & protected).sum(axis=0),
+        lineup.priorities[top_victim],
+        np.where(gone, lineup.priorities + 2**31, 0).sum(axis=0),
+        gone.sum(axis=0),
+        -lineup.start_times[top_victim],
+    ):
+        tied &= cost == cost[tied].min(initial=cost.max())
+    return tied
 
 
 def _awaits_its_victims(pod: PodInfo, nodes: Nodes, diagnosis: Diagnosis) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +13,12 @@ from berth.engine.view import Nodes
 from berth.model.state import PodInfo
 from berth.plugins.interface import BuiltIn, Check, Plugin, PluginError
 
-Checks = list[tuple[Plugin, Check]]
-
 
 class Objection(NamedTuple):
     plugin: str
     reason: str
     nodes: Mask
-    preemption_helps: bool | Mask
+    preemption_helps: bool
 
 
 class Diagnosis:
@@ -29,10 +27,9 @@ class Diagnosis:
     def __init__(
         self, pod: PodInfo, nodes: Nodes, filters: Sequence[Plugin], *, among: Mask | None = None
     ) -> None:
-        self._pod, self._filters, self._among = pod, filters, among
+        self._pod, self._nodes, self._filters, self._among = pod, nodes, filters, among
         self._nominees = NomineesArrive(nodes.placements, pod) if nodes.placements.nominated else None
-        self._passes = self._run(nodes)
-        self.feasible = _passing_all(self._passes, len(nodes), among)
+        self.feasible = self.passes(nodes) if among is None else self.passes(nodes) & among
         # What PreFilter said, which comes before any filter.
         self.ruled_out: list[Objection] = []
 
@@ -40,17 +37,19 @@ class Diagnosis:
         return Diagnosis(self._pod, nodes, self._filters, among=among)
 
     def passes(self, nodes: Nodes) -> Mask:
-        """Filter again, under a supposition."""
-        return _passing_all(self._run(nodes), len(nodes), None)
+        masks = [
+            check.passes for view in self._views(nodes) for _, check in self._checks(view, itemised=False)
+        ]
+        return reduce(np.logical_and, masks) if masks else np.ones(len(nodes), np.bool_)
 
     @cached_property
     def objections(self) -> list[Objection]:
         """A node answers to the first plugin that it fails."""
         found = list(self.ruled_out)
         unjudged = np.ones(len(self.feasible), np.bool_) if self._among is None else self._among
-        for checks in self._passes:
+        for view in self._views(self._nodes):
             before_plugin, current = unjudged, None
-            for plugin, check in checks:
+            for plugin, check in self._checks(view, itemised=True):
                 if plugin is not current or not plugin.lists_every_reason:
                     before_plugin, current = unjudged, plugin
                 failed = before_plugin & ~check.passes
@@ -63,7 +62,8 @@ class Diagnosis:
     def preemption_helps(self) -> Mask:
         helps = ~self.feasible
         for objection in self.objections:
-            helps &= ~objection.nodes | objection.preemption_helps
+            if not objection.preemption_helps:
+                helps &= ~objection.nodes
         return helps
 
     def reasons(self) -> Counter[str]:
@@ -72,10 +72,23 @@ class Diagnosis:
             counts[objection.reason] += int(np.count_nonzero(objection.nodes))
         return counts
 
-    def _run(self, nodes: Nodes) -> list[Checks]:
+    def _views(self, nodes: Nodes) -> tuple[Nodes, ...]:
         """A node must pass both with its nominated pods and without them, since they may never come."""
-        views = [nodes.supposing(self._nominees), nodes] if self._nominees else [nodes]
-        return [_checks(self._pod, view, self._filters) for view in views]
+        return (nodes.supposing(self._nominees), nodes) if self._nominees else (nodes,)
+
+    def _checks(self, nodes: Nodes, *, itemised: bool) -> list[tuple[Plugin, Check]]:
+        checks, pod = [], self._pod
+        for plugin in self._filters:
+            try:
+                if isinstance(plugin, BuiltIn):
+                    for check in plugin.itemise(pod, nodes) if itemised else plugin.filter(pod, nodes):
+                        checks.append((plugin, check))
+                else:
+                    for passes, reason, helps in plugin.filter(pod, nodes):
+                        checks.append((plugin, Check(checked_mask(passes, len(nodes)), str(reason), helps)))
+            except Exception as error:
+                raise PluginError(plugin, "Filter", error) from error
+        return checks
 
 
 def summarise(total: int, reasons: Counter[str]) -> str:
@@ -87,24 +100,3 @@ def checked_mask(mask: object, size: int) -> Mask:
     if not (isinstance(mask, np.ndarray) and mask.dtype == np.bool_ and mask.shape == (size,)):
         raise TypeError(f"expected an array of {size} booleans, one for each node")
     return mask
-
-
-def _checks(pod: PodInfo, nodes: Nodes, filters: Sequence[Plugin]) -> Checks:
-    checks: Checks = []
-    for plugin in filters:
-        try:
-            for check in plugin.filter(pod, nodes):
-                if not isinstance(plugin, BuiltIn):
-                    checked_mask(check.passes, len(nodes))
-                checks.append((plugin, check))
-        except Exception as error:
-            raise PluginError(plugin, "Filter", error) from error
-    return checks
-
-
-def _passing_all(passes: list[Checks], size: int, among: Mask | None) -> Mask:
-    feasible = np.ones(size, np.bool_) if among is None else among.copy()
-    for checks in passes:
-        for _, check in checks:
-            feasible &= check.passes
-    return feasible

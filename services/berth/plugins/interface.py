@@ -38,7 +38,7 @@ class Check(NamedTuple):
 
     passes: Mask
     reason: str
-    preemption_helps: bool | Mask = False
+    preemption_helps: bool = False
 
 
 class Preemption(NamedTuple):
@@ -155,6 +155,10 @@ class Plugin:
 
 class BuiltIn(Plugin):
     """berth's own plugins are trusted to score within range, and wake no pod unless they say so."""
+
+    def itemise(self, pod: PodInfo, nodes: Nodes) -> Iterable[Check]:
+        """`filter` in full detail, for the few attempts that need reasons."""
+        return self.filter(pod, nodes)
 
     def node_rule(self, pod: PodInfo) -> NodeRule | None:
         """What a node must be like, whatever runs on it. Hints wakes the pod when a node becomes so."""

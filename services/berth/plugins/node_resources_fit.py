@@ -1,5 +1,6 @@
+import operator
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from typing import Annotated, Literal
 
@@ -11,7 +12,7 @@ from berth.engine.view import Nodes
 from berth.model.resources import NATIVE, Amounts, is_extended
 from berth.model.shape import SCORED
 from berth.model.state import PodInfo
-from berth.plugins.allocation import CPU_AND_MEMORY, ResourceWeight, counted
+from berth.plugins.allocation import CPU_AND_MEMORY, Counted, ResourceWeight, counted
 from berth.plugins.interface import Arguments, BuiltIn, Check
 from berth.plugins.scores import MAX_SCORE
 
@@ -58,40 +59,59 @@ class NodeResourcesFit(BuiltIn):
         }
 
     def filter(self, pod: PodInfo, nodes: Nodes) -> Iterator[Check]:
+        requests = tuple(self.checked_requests(pod).items())
+
+        def has_room(rows: Rows) -> Mask:
+            enough = [
+                nodes.allocatable(each)[rows] - nodes.requested(each)[rows] >= amount
+                for each, amount in requests
+            ]
+            return reduce(operator.and_, enough)
+
+        yield Check(nodes.tracked((self.name, requests), has_room), "Insufficient resources")
+
+    def itemise(self, pod: PodInfo, nodes: Nodes) -> Iterator[Check]:
         for resource, amount in self.checked_requests(pod).items():
             allocatable = nodes.allocatable(resource)
             fits = allocatable - nodes.requested(resource) >= amount
             if resource == "pods":
                 yield Check(fits, "Too many pods", preemption_helps=True)
             else:
-                yield Check(fits, f"Insufficient {resource}", preemption_helps=allocatable >= amount)
+                large_enough = allocatable >= amount
+                yield Check(large_enough, f"Insufficient {resource}")
+                yield Check(fits | ~large_enough, f"Insufficient {resource}", preemption_helps=True)
 
     def score(self, pod: PodInfo, nodes: Nodes, feasible: Mask) -> Numbers:
-        strategy = self.args.scoring_strategy
-        resources = counted(strategy.resources, pod.shape.scored_requests)
+        resources = counted(self.args.scoring_strategy.resources, pod.shape.scored_requests)
+        strategy = (
+            self._along_curve
+            if self.args.scoring_strategy.type == "RequestedToCapacityRatio"
+            else self._in_proportion
+        )
+        return nodes.tracked((self, resources), partial(strategy, resources, nodes))
 
-        def weighted_mean(rows: Rows) -> Numbers:
-            total = np.zeros(len(nodes))[rows]
-            weights = total.copy()
-            for resource, amount, weight in resources:
-                capacity = nodes.allocatable(resource)[rows]
-                used = np.minimum(nodes.requested(SCORED.get(resource, resource))[rows] + amount, capacity)
-                scores = self._score_resource(used, capacity)
-                counts = capacity > 0
-                if strategy.type == "RequestedToCapacityRatio":
-                    counts &= scores > 0
-                total += scores * counts * weight
-                weights += counts * weight
-            mean = total / np.maximum(weights, 1)
-            return np.floor(mean + 0.5 if strategy.type == "RequestedToCapacityRatio" else mean)
+    def _in_proportion(self, resources: Counted, nodes: Nodes, rows: Rows) -> Numbers:
+        """The weighted mean of the percentages that would be free, or in use."""
+        total: Numbers | float = 0.0
+        least = self.args.scoring_strategy.type == "LeastAllocated"
+        for resource, amount, weight in resources:
+            percent = _percentage(nodes, resource, amount, rows, free=least)
+            total = total + (percent if weight == 1 else percent * weight)
+        weights = tuple((resource, weight) for resource, _, weight in resources)
+        mean: Numbers = np.floor(
+            total / nodes.cached(weights, partial(_offered_weight, weights, nodes))[rows]
+        )
+        return mean
 
-        return nodes.tracked((self, resources), weighted_mean)
-
-    def _score_resource(self, used: Numbers, capacity: Numbers) -> Numbers:
-        strategy = self.args.scoring_strategy.type
-        share = capacity - used if strategy == "LeastAllocated" else used
-        percent = np.floor(share * MAX_SCORE / np.maximum(capacity, 1))
-        return self._curve[percent.astype(np.intp)] if strategy == "RequestedToCapacityRatio" else percent
+    def _along_curve(self, resources: Counted, nodes: Nodes, rows: Rows) -> Numbers:
+        """A resource that scores zero is left out of this mean, which is rounded."""
+        total = weights = np.zeros(len(nodes))[rows]
+        for resource, amount, weight in resources:
+            percent = _percentage(nodes, resource, amount, rows, free=False)
+            scores = self._curve[percent.astype(np.intp)] * (nodes.allocatable(resource)[rows] > 0)
+            total, weights = total + scores * weight, weights + (scores > 0) * weight
+        mean: Numbers = np.floor(total / np.maximum(weights, 1) + 0.5)
+        return mean
 
     @cached_property
     def _curve(self) -> Numbers:
@@ -112,3 +132,20 @@ class NodeResourcesFit(BuiltIn):
             or resource.split("/")[0] in self.args.ignored_resource_groups
         )
         return listed and resource not in NATIVE and is_extended(resource)
+
+
+def _percentage(nodes: Nodes, resource: str, amount: int, rows: Rows, *, free: bool) -> Numbers:
+    capacity = nodes.allocatable(resource)[rows]
+    used = np.minimum(nodes.requested(SCORED.get(resource, resource))[rows] + amount, capacity)
+    percent: Numbers = np.floor(
+        (capacity - used if free else used) * MAX_SCORE / nodes.divisor(resource)[rows]
+    )
+    return percent
+
+
+def _offered_weight(weights: tuple[tuple[str, int], ...], nodes: Nodes) -> Numbers:
+    """A resource that a node lacks is left out of its mean."""
+    total = np.zeros(len(nodes))
+    for resource, weight in weights:
+        total += (nodes.allocatable(resource) > 0) * weight
+    return np.maximum(total, 1)

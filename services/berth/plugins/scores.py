@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from berth.engine.arrays import Indexes, Mask, Numbers
+from berth.engine.arrays import Mask, Numbers
 from berth.engine.view import Nodes
 from berth.model.state import PodInfo
 
@@ -17,9 +17,9 @@ def normalised(raw: Numbers, feasible: Mask) -> Numbers:
     return np.floor(raw * MAX_SCORE / highest) if highest else np.zeros(len(raw))
 
 
-def break_tie(pod: PodInfo, nodes: Nodes, tied: Indexes) -> int:
+def break_tie(pod: PodInfo, nodes: Nodes, tied: Mask) -> int:
     """A hash of the pod's name picks among the tied rows in name order, the same on every run."""
-    if len(tied) == 1:
-        return int(tied[0])
-    place = int.from_bytes(hashlib.blake2b(pod.key.encode(), digest_size=8).digest()) % len(tied)
-    return int(tied[nodes.placements.nodes.ranks()[tied].argpartition(place)[place]])
+    order = nodes.placements.nodes.name_order()
+    [places] = tied.take(order).nonzero()
+    draw = int.from_bytes(hashlib.blake2b(pod.key.encode(), digest_size=8).digest())
+    return int(order[places[draw % len(places)]])

@@ -29,22 +29,9 @@ class Trial:
         profile = self._profiles.get(pod.shape.scheduler_name) or next(iter(self._profiles.values()))
         return Cycle(pod, profile, self._nodes)
 
-    def best_nodes(self, pod: PodInfo) -> list[str]:
-        """Every node that is tied for the best score. Empty if none fits, or a plugin fails."""
-        try:
-            return sorted(self._nodes[row].name for row in self.cycle(pod).best_rows().tolist())
-        except PluginError:
-            return []
-
     def would_bind(self, pod: PodInfo) -> bool:
         try:
             cycle = self.cycle(pod)
             return gate(pod, cycle.profile) is None and bool(cycle.feasible.any())
         except PluginError:
             return False
-
-    def choose(self, pod: PodInfo) -> str | None:
-        try:
-            return self.cycle(pod).choose()
-        except PluginError:
-            return None

@@ -13,12 +13,12 @@ from berth.model.cluster import Cluster
 from berth.model.config import Config
 from berth.model.events import Apply, Delete, EndSync, Event, Instant, StartSync, Undo
 from berth.model.node import Lease
-from berth.model.records import Record, Started
+from berth.model.records import REPLAY_INSTANCE, Record, Started
 from berth.model.service import Errand, Service
 from berth.model.state import Change
 from berth.replay.recorded import BRACKET_SOURCE, RecordedUndo
 
-INSTANCE = "replay"
+INSTANCE = REPLAY_INSTANCE
 
 
 class World(Protocol):
@@ -115,14 +115,14 @@ class Replay:
 
     def _start(self) -> None:
         self._started = True
-        self.admission.start(INSTANCE, self._config)
+        self.admission.start(REPLAY_INSTANCE, self._config)
         if self._make_world:
             self._world = self._make_world(self.cluster)
             self._sinks.append(self._world.observe)
         for service_type in self._service_types:
             previous = self.cluster.epochs.get(service_type.name)
             self.admission.judge(
-                Started(service_type.name, INSTANCE, __version__, previous.seq if previous else 0)
+                Started(service_type.name, REPLAY_INSTANCE, __version__, previous.seq if previous else 0)
             )
             self.services.append(service_type(self.cluster))
             self._sinks.append(self.services[-1].observe)
