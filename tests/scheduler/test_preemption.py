@@ -113,3 +113,11 @@ def test_a_terminating_victim_that_leaves_before_the_verdict_is_not_waited_for()
     run.settle()
     assert run.records(Nominated)
     assert run.cluster.pods["default/p"].node == "a"
+
+
+def test_nominees_come_to_rest_when_evictions_are_only_advice():
+    story = Story(settings={"advisory": ["Evicted"]})
+    story.at(0, node("a", cpu="4"), *(pod(f"low-{n}", cpu="1", on="a") for n in range(4)))
+    story.at(1, pod("high", cpu="2", priority=100), pod("middle", cpu="2", priority=10))
+    story.at(2, deleted(pod("low-0"))).at(600)
+    assert seconds_of(story.records(Nominated)[-1]) < 10

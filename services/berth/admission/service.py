@@ -13,10 +13,11 @@ from berth.admission.defaults import defaulted, with_cluster_defaults
 from berth.admission.judge import objection_to
 from berth.admission.listening import Listener
 from berth.admission.redaction import redacted
+from berth.admission.terms import under_terms
 from berth.admission.undo import undoing
 from berth.model import events, records
 from berth.model.cluster import Cluster
-from berth.model.config import Config
+from berth.model.config import Config, Terms
 from berth.model.fold import fold
 from berth.model.kinds import AnyObject
 from berth.model.meta import Object
@@ -41,6 +42,8 @@ class Admission:
         self.cluster = cluster
         self.now = cluster.time
         self._sink = sink
+        # The config as given, before any terms. A replay has no bridge, and so takes none.
+        self._negotiable: Config | None = None
         self._listener = Listener(cluster)
         self._skipped: Counter[str] = Counter()
         self._last_event_at: dict[str, datetime] = {}
@@ -49,7 +52,9 @@ class Admission:
         """The journal's time never goes back, whatever the clock does."""
         self.now = max(self.now, now.astimezone(UTC))
 
-    def start(self, instance: str, config: Config) -> None:
+    def start(self, instance: str, config: Config, *, live: bool = False) -> None:
+        if live:
+            self._negotiable, config = config, under_terms(config, self.cluster.config.terms)
         previous = self.cluster.epochs.get("admission")
         replaces = previous.seq if previous else 0
         self._append(records.Started("admission", instance, __version__, replaces, records.JOURNAL_FORMAT))
@@ -76,6 +81,8 @@ class Admission:
                 self._append_or_skip(undoing(self.cluster, event), "undo of nothing")
             case events.Alive():
                 self._append_or_skip(self._listener.announce(event, self.now), "alive")
+            case events.Offer(terms=terms):
+                self._take_terms(terms)
             case events.Skip():
                 self.skip(event.what)
             case _:
@@ -121,8 +128,14 @@ class Admission:
             self._append(records.Checkpoint(offsets, dict(self._skipped)))
             self._skipped.clear()
 
+    def _take_terms(self, terms: Terms | None) -> None:
+        if self._negotiable is None or terms == self.cluster.config.terms:
+            self.skip("terms")
+        else:
+            self._append(records.Configured(under_terms(self._negotiable, terms)))
+
     def _accept(self, proposal: Proposal) -> None:
-        advisory = self.cluster.config.settings.advisory
+        only_advises = self.cluster.config.only_advises
         for decision in proposal.decisions:
             stamped = replace(
                 decision,
@@ -132,7 +145,7 @@ class Admission:
                 service=proposal.service,
                 epoch=proposal.epoch,
                 number=proposal.number,
-                advisory=decision.advisory or type(decision).__name__ in advisory,
+                advisory=decision.advisory or only_advises(type(decision).__name__, proposal.service),
             )
             self._sink(stamped, fold(self.cluster, stamped))
 

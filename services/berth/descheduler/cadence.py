@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from berth.model.cluster import Cluster
-from berth.model.records import REPLAY_INSTANCE_INSTANCE, Record, SyncEnded
+from berth.model.records import REPLAY_INSTANCE, Record, SyncEnded
 
 # A live service folds many records between two questions, so its cycle stays open for a while.
 LIVE_WINDOW = timedelta(seconds=3)
@@ -17,7 +17,7 @@ class Cadence:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._interval = timedelta(seconds=cluster.config.settings.descheduling_interval_seconds)
-        self._live = cluster.epochs["descheduler"].instance != REPLAY_INSTANCE_INSTANCE
+        self._live = cluster.epochs["descheduler"].instance != REPLAY_INSTANCE
         self._window = LIVE_WINDOW if self._live else timedelta()
         self._cluster_is_new = self._live and not cluster.nodes
         # Live, a new epoch waits a whole interval, so restarts cannot add cycles.

@@ -90,7 +90,7 @@ class _Term:
     async def _start(self) -> None:
         losses = await self._inlet.resume(self._cluster.offsets)
         self._intake.advance(datetime.now(UTC))
-        self._intake.start(uuid4().hex, self._worker.config)
+        self._intake.start(uuid4().hex, self._worker.config, live=True)
         for partition, offset, size in losses:
             place = (partition.topic, partition.partition, offset)
             self._reject(place, f"Kafka deleted {size} offsets before admission read them")

@@ -113,7 +113,7 @@ class Evictions:
         """The pod's deadline, and the taint that sets it. After advice, only a real cause counts."""
         threat = self.threats[pod.node]
         advised = pod.uid in threat.advised_pods
-        if advised and "Evicted" in self._cluster.config.settings.advisory:
+        if advised and self._cluster.config.only_advises("Evicted", "lifecycle"):
             return None
         if threat.deleted_at:
             return threat.deleted_at + QUARANTINE, None

@@ -7,7 +7,7 @@ import msgspec
 from berth.model.codec import Schema
 from berth.model.descheduler_policy import DeschedulerPolicy
 from berth.model.lifecycle_settings import LifecycleSettings
-from berth.model.meta import Count, Positive
+from berth.model.meta import Count, Name, Positive
 from berth.model.pod import DEFAULT_SCHEDULER
 
 ExtensionPoint = Literal[
@@ -26,6 +26,7 @@ ExtensionPoint = Literal[
     "postBind",
 ]
 AdvisoryType = Literal["Bound", "Nominated", "Evicted", "Tainted", "Untainted"]
+Duty = Literal["scheduling", "taints", "evictions", "descheduling"]
 
 
 class PluginChoice(Schema, frozen=True, forbid_unknown_fields=True):
@@ -80,7 +81,27 @@ class Settings(Schema, frozen=True, forbid_unknown_fields=True):
     pod_ready_seconds: Count = 10
 
 
+class Terms(Schema, frozen=True):
+    """Whose pods a bridge serves, and which decisions it carries out. The rest can only be advice."""
+
+    scheduler_names: Annotated[tuple[Name, ...], msgspec.Meta(min_length=1, max_length=100)]
+    carries_out: tuple[Duty, ...] = ()
+
+
+_EVICTING: dict[str, Duty] = {"lifecycle": "evictions", "descheduler": "descheduling"}
+
+
 class Config(Schema, frozen=True):
     scheduler: SchedulerConfig = SchedulerConfig()
     descheduler: DeschedulerPolicy | None = None
     settings: Settings = Settings()
+    terms: Terms | None = None
+
+    def only_advises(self, decision: str, service: str) -> bool:
+        if (
+            self.terms
+            and decision == "Evicted"
+            and _EVICTING.get(service) not in (None, *self.terms.carries_out)
+        ):
+            return True
+        return decision in self.settings.advisory

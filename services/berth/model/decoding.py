@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from berth.model.codec import Schema, Time, convert, decoder
 from berth.model.complaints import described, reason_of, with_key_named
 from berth.model.errors import BadInputError
-from berth.model.events import Alive, Apply, Delete, EndSync, Event, Skip, Source, StartSync, Undo
+from berth.model.events import Alive, Apply, Delete, EndSync, Event, Offer, Skip, Source, StartSync, Undo
 from berth.model.kinds import KINDS, AnyObject
 from berth.model.meta import ObjectMeta
 from berth.model.skipping import skipped_object, skipped_watch_error
@@ -23,8 +23,8 @@ MAX_OBJECT_BYTES = 4 * 2**20
 # The API server cuts `generateName` to this, to leave room for a suffix.
 _MAX_GENERATED_PREFIX = 58
 
-_OwnEvent = StartSync | EndSync | Undo | Alive | Skip
-_OWN_TYPES = ("SYNC_STARTED", "SYNC_ENDED", "UNDO", "ALIVE", "SKIP")
+_OwnEvent = StartSync | EndSync | Undo | Alive | Offer | Skip
+_OWN_TYPES = ("SYNC_STARTED", "SYNC_ENDED", "UNDO", "ALIVE", "TERMS", "SKIP")
 _WATCH_TYPES = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR")
 _SIMULATOR_TYPES = ("Add", "Update", "Delete")
 

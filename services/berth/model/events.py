@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 
 from berth.model.codec import Schema, Time, to_document
+from berth.model.config import Terms
 from berth.model.kinds import KINDS, AnyObject
 from berth.model.meta import Count, ObjectMeta
 
@@ -52,6 +53,12 @@ class Alive(BaseEvent, frozen=True, tag="ALIVE"):
     within_seconds: Count = 15
 
 
+class Offer(BaseEvent, frozen=True, tag="TERMS"):
+    """A bridge's terms, which hold until the next. None withdraws them."""
+
+    terms: Terms | None = None
+
+
 class Skip(BaseEvent, frozen=True, tag="SKIP"):
     """Something that berth only counts: a bookmark, or an object of a kind that it does not read."""
 
@@ -59,7 +66,7 @@ class Skip(BaseEvent, frozen=True, tag="SKIP"):
     warning: Remark = ""
 
 
-Event = Apply | Delete | StartSync | EndSync | Undo | Alive | Skip
+Event = Apply | Delete | StartSync | EndSync | Undo | Alive | Offer | Skip
 
 
 def as_watch_event(event: Event) -> object:

@@ -77,7 +77,8 @@ class Diagnosis:
         return (nodes.supposing(self._nominees), nodes) if self._nominees else (nodes,)
 
     def _checks(self, nodes: Nodes, *, itemised: bool) -> list[tuple[Plugin, Check]]:
-        checks, pod = [], self._pod
+        checks: list[tuple[Plugin, Check]] = []
+        pod = self._pod
         for plugin in self._filters:
             try:
                 if isinstance(plugin, BuiltIn):

@@ -60,7 +60,9 @@ def _preempting(
 ) -> list[PodDecision]:
     node, placements = preemption.node, nodes.placements
     victims = {victim.key: victim for victim in preemption.victims}
-    rivals = placements.nominated.on(placements.nodes.row_of[node])
+    # Victims that are only advised never leave, so displacing others at every try would never end.
+    repeats_advice = "Evicted" in advisory and node == pod.nominated
+    rivals = () if repeats_advice else placements.nominated.on(placements.nodes.row_of[node])
     displaced = tuple(sorted(rival.key for rival in rivals if rival.shape.priority < pod.shape.priority))
     message = f"preempted by {pod.key}"
     return [

@@ -9,6 +9,7 @@ from berth import __version__
 from berth.model.cluster import Cluster
 from berth.model.errors import BadInputError
 from berth.model.records import (
+    REPLAY_INSTANCE,
     Bound,
     Decision,
     Failed,
@@ -20,7 +21,6 @@ from berth.model.records import (
 )
 from berth.model.service import Service
 from berth.model.state import Change, PodChange
-from berth.replay.shell import INSTANCE as REPLAY
 from berth.verify.entries import Recorded
 from berth.verify.findings import Fault, Report, Unchecked, contrast, describe, fault_in
 
@@ -59,7 +59,7 @@ class Rerun:
 
     @property
     def in_replay(self) -> bool:
-        return self._service is not None and self._cluster.epochs[self.name].instance == REPLAY
+        return self._service is not None and self._cluster.epochs[self.name].instance == REPLAY_INSTANCE
 
     def undecided(self) -> str | None:
         """What the service would decide now. If there is anything, the rerun cannot go on."""
@@ -136,9 +136,11 @@ class Rerun:
         return None if stands else fault_in(outcome, "no such Reserved stands behind it", recorded.seq)
 
     def _compare(self, recorded: Recorded, decided: Sequence[Decision]) -> Fault | None:
-        if recorded.refusal is None and (advisory := self._cluster.config.settings.advisory):
+        if recorded.refusal is None:
+            only_advises = self._cluster.config.only_advises
             decided = [
-                replace(each, advisory=True) if type(each).__name__ in advisory else each for each in decided
+                replace(each, advisory=True) if only_advises(type(each).__name__, self.name) else each
+                for each in decided
             ]
         at_basis = f"at its basis, {recorded.proposal.basis}, {self.name}"
         for position, (theirs, ours) in enumerate(zip_longest(recorded.proposal.decisions, decided)):

@@ -4,8 +4,7 @@ from berth import __version__
 from berth.admission.judge import objection_to
 from berth.model.cluster import Cluster
 from berth.model.config import Config
-from berth.model.records import BaseDecision, Decision, Evicted, Record, Started, Tainted
-from berth.replay.shell import INSTANCE as REPLAY
+from berth.model.records import REPLAY_INSTANCE, BaseDecision, Decision, Evicted, Record, Started, Tainted
 from berth.verify.entries import Entry, Recorded
 from berth.verify.findings import Fault, fault_in
 
@@ -74,7 +73,7 @@ def _with_basis(first: Record, recorded: Recorded, cluster: Cluster) -> str | No
     proposal = recorded.proposal
     if not proposal.epoch <= proposal.basis <= cluster.seq:
         return f"its basis, {proposal.basis}, does not lie between its epoch's start and itself"
-    in_replay = cluster.epochs[proposal.service].instance == REPLAY
+    in_replay = cluster.epochs[proposal.service].instance == REPLAY_INSTANCE
     if in_replay and (proposal.basis, first.time) != (cluster.seq, cluster.time):
         return "in a replay, a decision takes its basis and its time from the record before it"
     return None
@@ -86,7 +85,7 @@ def _with_decision(decision: Decision, first: Record, config: Config) -> str | N
         return "it names no service"
     if (decision.basis, decision.time) != (first.basis, first.time):
         return "its basis or its time is not that of the rest of its proposal"
-    if type(decision).__name__ in config.settings.advisory:
+    if config.only_advises(type(decision).__name__, decision.service):
         return None if decision.advisory else "the config makes it advisory, and it is not"
     if decision.advisory and not _may_advise(decision, config):
         return "it is advisory, and nothing in the config makes it so"

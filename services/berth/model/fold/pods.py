@@ -32,8 +32,10 @@ def applied(cluster: Cluster, key: str, pod: Pod) -> PodChange:
         new = replace(old, pod=pod, shape=shape)
         if _schedules_differently(old.shape, shape):
             new = replace(new, spec_seq=seq, standing="queued" if old.standing == "advised" else old.standing)
-        if not new.node and pod.status.nominated_node_name != old.pod.status.nominated_node_name:
-            new = replace(new, nominated=pod.status.nominated_node_name, nominated_seq=0)
+        # The cluster's echo of berth's own nomination leaves it berth's, so that it can still be undone.
+        reported = pod.status.nominated_node_name
+        if not new.node and reported not in (old.pod.status.nominated_node_name, old.nominated):
+            new = replace(new, nominated=reported, nominated_seq=0)
 
     # An event that names no node does not unbind a pod. One that names a node has the last word.
     if node := pod.spec.node_name:
@@ -131,6 +133,12 @@ def release_all(cluster: Cluster) -> list[PodChange]:
     """Permit and PreBind do not outlive the scheduler that ran them."""
     reserved = [pod for pod in cluster.pods.values() if pod.standing == "reserved"]
     return [cluster.put_pod(pod.key, _released(pod)) for pod in reserved]
+
+
+def forget_advice(cluster: Cluster) -> list[PodChange]:
+    """Under a new config, a binding may be more than advice."""
+    advised = [pod for pod in cluster.pods.values() if pod.standing == "advised"]
+    return [cluster.put_pod(pod.key, replace(pod, standing="queued")) for pod in advised]
 
 
 def lose_nominations(cluster: Cluster, node: str) -> list[PodChange]:

@@ -58,6 +58,7 @@ def fold(cluster: Cluster, record: Record) -> Sequence[Change]:
             cluster.config = record.config
             for service, epoch in cluster.epochs.items():
                 cluster.epochs[service] = replace(epoch, ended=service != "admission")
+            return pods.forget_advice(cluster)
         case records.Announced():
             cluster.promised_seconds.pop(record.source, None)
             if record.within_seconds:
