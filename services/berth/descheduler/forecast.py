@@ -84,12 +84,13 @@ class Forecast:
 def _landing_in(trial: Trial, pod: PodInfo) -> Landing:
     try:
         attempt = trial.cycle(pod)
-        nodes, best = attempt.nodes, attempt.best_rows()
+        nodes, best = attempt.nodes, attempt.best()
     except PluginError:
         return _NOWHERE
-    if not len(best):
+    if not best.any():
         return _NOWHERE
-    return Landing(nodes.placements.nodes.ranks()[best], nodes[break_tie(pod, nodes, best)].name)
+    in_name_order = best[nodes.placements.nodes.name_order()]
+    return Landing(np.flatnonzero(in_name_order), nodes[break_tie(pod, nodes, best)].name)
 
 
 def _waits_for_the_old_pod(pod: PodInfo) -> bool:
