@@ -1,7 +1,6 @@
 """The second pass: one fold, which every check and every service shares."""
 
 from collections.abc import Iterable
-from operator import attrgetter
 
 from berth.model.cluster import Cluster
 from berth.model.errors import BadInputError, BrokenJournalError
@@ -48,7 +47,7 @@ class _Verifier:
                     return report
                 self._fold(record)
         if self._spool.fault:
-            self._note(self._with_what_is_due(self._spool.fault))
+            self._note(self._spool.fault)
         else:
             self._require_quiet()
         report.bindings = self._ledger.bindings
@@ -57,11 +56,13 @@ class _Verifier:
     def _check(self, entry: Entry) -> None:
         first, recorded, cluster = entry[0], proposal_in(entry), self._cluster
         if fault := fault_in_stamps(entry, recorded, cluster):
-            self._note(self._with_what_is_due(fault) if fault.seq == first.seq else fault)
-        elif recorded:
+            self._note(fault)
+        elif recorded is None:
+            if isinstance(first, Checkpoint) or first.time != cluster.time:
+                self._require_quiet()
+        elif not (self._report.fault and self._report.fault.seq <= entry[-1].seq):
+            # The verdict on a proposal that is known to be altered would only point at its first record.
             self._note(fault_in_verdict(first, recorded, cluster))
-        elif isinstance(first, Checkpoint) or first.time != cluster.time:
-            self._require_quiet()
 
     def _fold(self, record: Record) -> None:
         try:
@@ -71,8 +72,8 @@ class _Verifier:
             return
         self._report.records += 1
         self._note(self._ledger.enter(record, changes))
-        for rerun in self._reruns:
-            self._note(rerun.follow(record, changes))
+        for fault in [rerun.follow(record, changes) for rerun in self._reruns]:
+            self._note(fault)
 
     def _require_quiet(self) -> None:
         """A replay's clock moves, and it ends, only when no service has anything left to decide."""
@@ -81,9 +82,13 @@ class _Verifier:
                 self._note(Fault(self._cluster.seq + 1, f"a decision is missing: here {undecided}"))
 
     def _with_what_is_due(self, fault: Fault) -> Fault:
+        """If the next record is at fault because a decision was cut out, this names that decision."""
+        if fault.seq != self._cluster.seq + 1:
+            return fault
         due = [undecided for rerun in self._reruns if (undecided := rerun.undecided())]
         return Fault(fault.seq, f"{fault.problem}; run again to here, {' and '.join(due)}") if due else fault
 
     def _note(self, fault: Fault | None) -> None:
-        if fault:
-            self._report.fault = min(self._report.fault or fault, fault, key=attrgetter("seq"))
+        earlier = self._report.fault
+        if fault and (earlier is None or fault.seq < earlier.seq):
+            self._report.fault = self._with_what_is_due(fault)
