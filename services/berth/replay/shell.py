@@ -18,8 +18,6 @@ from berth.model.service import Errand, Service
 from berth.model.state import Change
 from berth.replay.recorded import BRACKET_SOURCE, RecordedUndo
 
-INSTANCE = REPLAY_INSTANCE
-
 
 class World(Protocol):
     """Whatever answers decisions with events: kubelets and workload controllers."""
