@@ -64,7 +64,7 @@ def test_it_notices_a_judge_that_does_not_check_epochs_and_so_does_verify(monkey
     violation, simulation = first_violation()
     assert violation.startswith("a zombie never decides")
     with moody_plugin(lambda: False):
-        assert "which may not decide here" in verify(enumerate(simulation.log.lines, start=1)).fault.problem
+        assert verify(enumerate(simulation.log.lines, start=1)).fault.seq == simulation.log.journal[-1].seq
 
 
 def test_it_notices_hints_that_ignore_the_changes_in_between(monkeypatch):

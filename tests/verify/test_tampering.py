@@ -1,10 +1,12 @@
 """A journal that has been changed fails at the record that was changed."""
 
 import random
+from contextlib import suppress
 from itertools import pairwise
 
 import pytest
 
+from berth.model.errors import BrokenJournalError
 from berth.model.records import BaseDecision, Refused
 from tests.simulator.simulation import Simulation
 from tests.support.objects import node, pod
@@ -183,6 +185,17 @@ class TestLive:
                     assert report_on(without(journal, cut)).fault
                     break
         assert tried > 2
+
+    def test_no_mix_up_of_fields_ends_in_a_traceback(self, live_journals):
+        dice, faults = random.Random(0), 0
+        for records in live_journals * 4:
+            journal = documents_of(records)
+            altered = dice.choice([each for each in journal if each["type"] not in ("Tick", "Checkpoint")])
+            field = dice.choice([name for name in altered if name != "type"])
+            altered[field] = dice.choice([each[field] for each in journal if field in each])
+            with suppress(BrokenJournalError):
+                faults += bool(report_on(journal).fault)
+        assert faults > 5
 
     def test_an_altered_refusal(self, live_journals):
         refusals = [

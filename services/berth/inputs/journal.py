@@ -46,15 +46,8 @@ def is_record(document: bytes) -> bool:
 
 
 def _from_its_start(name: str, documents: Iterator[Document]) -> tuple[Cluster, Iterator[Document]]:
-    """A trimmed journal opens with a snapshot. Returns the cluster at the start, and the records after."""
-    chunks, rest = [], []
-    for document in documents:
-        if not snapshot.is_chunk(document[1]):
-            rest.append(document)
-            break
-        chunks.append(document[1])
     try:
-        return snapshot.load(chunks) if chunks else Cluster(), chain(rest, documents)
+        return snapshot.start_of(documents)
     except BrokenJournalError as error:
         raise BrokenJournalError(f"{name}: {error}") from None
 

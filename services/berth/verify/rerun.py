@@ -63,10 +63,14 @@ class Rerun:
 
     def undecided(self) -> str | None:
         """What the service would decide now. If there is anything, the rerun cannot go on."""
-        if self._service is None or (proposal := self._service.propose()) is None:
-            return None
-        self._service = None
-        return f"{self.name} decides {describe(proposal.decisions[0])}"
+        service, self._service = self._service, None
+        try:
+            if service and (proposal := service.propose()):
+                return f"{self.name} decides {describe(proposal.decisions[0])}"
+        except Exception as error:
+            return f"{self.name} fails with {error!r}"
+        self._service = service
+        return None
 
     def _observe(self, record: Record, changes: Sequence[Change]) -> None:
         if isinstance(record, Started) and record.service == self.name:

@@ -8,7 +8,7 @@ from berth.model.snapshot.capturing import captured
 from berth.model.snapshot.chunks import chunks_of, is_chunk, state_in
 from berth.model.snapshot.restoring import restored
 
-__all__ = ["dump", "is_chunk", "load", "start_of"]
+__all__ = ["dump", "load", "start_of"]
 
 Numbered = tuple[int, bytes]
 
