@@ -100,9 +100,7 @@ class Chaos:
         if target == "broker":
             self._kill_broker()
             return
-        victim = self.leader_of(target)
-        [other] = [each for each in self.replicas[target] if each is not victim]
-        wait_for(lambda: other.get("readyz")[0] == 200, f"a standby {target}", PATIENCE_SECONDS)
+        victim, other = self._leader_and_standby(target)
         time.sleep(self._dice.random())
         if fault == "pause":
             victim.pause()
@@ -124,13 +122,18 @@ class Chaos:
 
         return wait_for(only_leader, f"one {service} to lead", PATIENCE_SECONDS)
 
+    def _leader_and_standby(self, service):
+        leader = self.leader_of(service)
+        [standby] = [each for each in self.replicas[service] if each is not leader]
+        wait_for(lambda: standby.get("readyz")[0] == 200, f"a standby {service}", PATIENCE_SECONDS)
+        return leader, standby
+
     def _kill_broker(self):
         """Most often the journal's leader. Work must resume without it, if there are others."""
         listing = json.loads(self._live.kcat("-L", "-J", "-t", self._live.topic("journal")))
         journal_leader = self._kafka.brokers[listing["topics"][0]["partitions"][0]["leader"]]
         broker = self._dice.choice([journal_leader, self._dice.choice(self._kafka.brokers)])
-        leader = self.leader_of("hints")
-        [standby] = [each for each in self.replicas["hints"] if each is not leader]
+        leader, standby = self._leader_and_standby("hints")
         broker.kill()
         killed_at = time.monotonic()
         # A service must be able to stop while a broker is down, and to start if any is up.
