@@ -17,7 +17,7 @@ def under_terms(config: Config, terms: Terms | None) -> Config:
     if "scheduling" not in terms.carries_out or len(served) < len(set(names)):
         advisory = get_args(AdvisoryType)
     else:
-        scheduler = replace(scheduler, profiles=served)
+        scheduler = replace(scheduler, listed_profiles=served)
         if "taints" not in terms.carries_out:
             advisory = tuple(dict.fromkeys((*advisory, "Tainted", "Untainted")))
     settings = replace(config.settings, advisory=advisory)
@@ -25,7 +25,7 @@ def under_terms(config: Config, terms: Terms | None) -> Config:
 
 
 def serving(scheduler: SchedulerConfig, names: tuple[str, ...]) -> SchedulerConfig:
-    """A config that lists no profiles serves these names. Only identity tells it from one that does."""
-    if scheduler.profiles is not SchedulerConfig().profiles:
+    """A config that lists no profiles serves these names."""
+    if scheduler.listed_profiles:
         return scheduler
-    return replace(scheduler, profiles=tuple(map(ProfileConfig, dict.fromkeys(names))))
+    return replace(scheduler, listed_profiles=tuple(map(ProfileConfig, dict.fromkeys(names))))

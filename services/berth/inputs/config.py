@@ -93,8 +93,6 @@ def _drop_ignored(document: dict[str, Any]) -> list[str]:
     """They stay out of the journal, since some name credentials."""
     ignored = [field for field in _WHY_IGNORED if document.pop(field, None) not in (None, [], {})]
     profiles = document.get("profiles")
-    if profiles == []:
-        del document["profiles"]
     for profile in profiles if isinstance(profiles, list) else ():
         if isinstance(profile, dict) and profile.pop(_SAMPLING, None) is not None:
             ignored.append(_SAMPLING)

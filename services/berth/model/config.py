@@ -53,13 +53,17 @@ class ProfileConfig(Schema, frozen=True, forbid_unknown_fields=True):
 class SchedulerConfig(Schema, frozen=True, forbid_unknown_fields=True):
     """The parts of a `KubeSchedulerConfiguration` that bear on decisions."""
 
-    profiles: Annotated[tuple[ProfileConfig, ...], msgspec.Meta(min_length=1)] = (ProfileConfig(),)
+    listed_profiles: tuple[ProfileConfig, ...] = msgspec.field(default=(), name="profiles")
     pod_initial_backoff_seconds: Positive = 1
     pod_max_backoff_seconds: Positive = 10
 
     def __post_init__(self) -> None:
         if self.pod_max_backoff_seconds < self.pod_initial_backoff_seconds:
             raise ValueError("podMaxBackoffSeconds is less than podInitialBackoffSeconds")
+
+    @property
+    def profiles(self) -> tuple[ProfileConfig, ...]:
+        return self.listed_profiles or (ProfileConfig(),)
 
 
 class AdmissionSettings(Schema, frozen=True, forbid_unknown_fields=True):
