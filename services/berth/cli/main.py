@@ -16,10 +16,13 @@ from berth.model.errors import BadInputError, BrokenJournalError, UnreachableErr
 COMMANDS = {
     "replay": "berth.cli.replay:replay",
     "explain": "berth.cli.explain:explain",
+    "whatif": "berth.cli.whatif:whatif",
     "verify": "berth.cli.verify:verify",
     "serve": "berth.cli.serve:serve",
     "run": "berth.cli.run:run",
     "produce": "berth.cli.produce:produce",
+    "bridge": "berth.cli.bridge:bridge",
+    "record": "berth.cli.record:record",
     "export": "berth.cli.export:export",
     "trim": "berth.cli.trim:trim",
 }

@@ -12,6 +12,9 @@ from click.core import ParameterSource
 from msgspec.structs import replace
 
 from berth.admission.service import Sink
+from berth.admission.terms import serving
+from berth.bridge import WATCHED_SCHEDULERS
+from berth.bridge.options import chosen_kubeconfig, kubeconfig_options, names_kubeconfig
 from berth.cli.options import Command, Moment, broker_options, input_argument, namespace_option, time_of
 from berth.cli.terminal import notice, warn
 from berth.inputs import Input, journal_input, read_config, read_input
@@ -35,13 +38,24 @@ class Scenario:
     instants: Iterator[Instant]
     start: datetime
     journal: Journal | None = None
+    # Its decisions are advice because of where the input came from, and not because the user said so.
+    advises_by_default: bool = False
 
     def observed(self) -> "Scenario":
         settings = replace(self.config.settings, advisory=get_args(AdvisoryType))
-        return Scenario(replace(self.config, settings=settings), self.instants, self.start)
+        config = replace(self.config, settings=settings)
+        return Scenario(config, self.instants, self.start, advises_by_default=self.advises_by_default)
+
+    def deciding(self) -> "Scenario":
+        """Decisions take effect, also on a recording or on the journal of a bridged cluster."""
+        if not self.advises_by_default:
+            return self
+        config = replace(self.config, settings=replace(self.config.settings, advisory=()), terms=None)
+        return Scenario(config, self.instants, self.start, self.journal)
 
     def rescheduled(self) -> "Scenario":
-        return Scenario(self.config, without_placements(self.instants, self.config), self.start)
+        config = self.deciding().config
+        return Scenario(config, without_placements(self.instants, config), self.start)
 
     def time_of(self, moment: Moment | None, option: str) -> datetime | None:
         return None if moment is None else time_of(moment, self.start, option)
@@ -53,7 +67,8 @@ class Scenario:
 
 def scenario_options(command: Command) -> Command:
     """Passes what `read_scenario` takes, but for `config_paths`."""
-    return input_argument(required=False)(namespace_option(broker_options(required=False)(command)))
+    sources = broker_options(required=False)(kubeconfig_options(command))
+    return input_argument(required=False)(namespace_option(sources))
 
 
 def read_scenario(
@@ -68,25 +83,46 @@ def read_scenario(
     if "-" in paths and "-" in config_paths:
         raise click.UsageError("INPUT and --config cannot both be standard input.")
     config = read_config(config_paths, notice)
-    source = _input(paths, namespace, brokers, cluster)
+    from_cluster = _reads_kubeconfig(paths)
+    source = _present(config) if from_cluster else _input(paths, namespace, brokers, cluster)
+    if from_cluster or source.recorded:
+        config = replace(config, scheduler=serving(config.scheduler, WATCHED_SCHEDULERS))
     if source.config and not config_paths:
         config = source.config
         check_config(config, "the journal's config", notice)
     if source.journal:
-        return Scenario(config, source.instants, source.journal.start, source.journal)
+        return Scenario(config, source.instants, source.journal.start, source.journal, bool(config.terms))
     first = next(source.instants, (BEGINNING, []))
-    return Scenario(config, chain([first], source.instants), first[0])
+    scenario = Scenario(config, chain([first], source.instants), first[0], advises_by_default=source.recorded)
+    return scenario.observed() if source.recorded else scenario
+
+
+def _is_typed(*options: str) -> bool:
+    return ParameterSource.COMMANDLINE in map(click.get_current_context().get_parameter_source, options)
+
+
+def _reads_kubeconfig(paths: Sequence[str]) -> bool:
+    """What is typed wins over the default of `kubectl berth`, and that over the environment's brokers."""
+    other_input = bool(paths) or _is_typed("brokers", "cluster")
+    if other_input and _is_typed("kubeconfig", "context"):
+        raise click.UsageError("--kubeconfig and --context take the place of INPUT, --brokers and --cluster.")
+    return names_kubeconfig() and not other_input
+
+
+def _present(config: Config) -> Input:
+    from berth.bridge.recording import present_of  # The Kubernetes client is slow to import.
+
+    return Input(iter([present_of(chosen_kubeconfig(), config.settings.admission, warn)]))
 
 
 def _input(paths: Sequence[str], namespace: str, brokers: str | None, cluster: str | None) -> Input:
     """Files win over brokers that only the environment names."""
     if paths:
-        origin_of = click.get_current_context().get_parameter_source
-        if ParameterSource.COMMANDLINE in (origin_of("brokers"), origin_of("cluster")):
+        if _is_typed("brokers", "cluster"):
             raise click.UsageError("Give INPUT, or --brokers and --cluster, but not both.")
         return read_input(paths, namespace, warn)
     if not (brokers and cluster):
-        raise click.UsageError("Give INPUT (files, folders or -), or --brokers and --cluster.")
+        raise click.UsageError("Give INPUT (files, folders or -), --kubeconfig, or --brokers and --cluster.")
     from berth.kafka import read_journal  # aiokafka is slow to import.
 
     return journal_input(f"the journal of {cluster}", read_journal(brokers, cluster), warn)

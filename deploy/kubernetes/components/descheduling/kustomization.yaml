@@ -1,0 +1,11 @@
+# berth carries out the DeschedulerPolicy in its config.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+
+resources:
+  - rbac.yaml
+
+patches:
+  - target: {kind: Deployment, name: berth-bridge}
+    patch: |-
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: --carry-out=descheduling}
