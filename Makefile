@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint bench chaos schemas pins
+.PHONY: demo test lint bench chaos containers containers-stand-ins schemas pins
 
 demo: $(READY)
 	$(BIN)/berth replay examples/zone-outage
@@ -21,6 +21,13 @@ bench: $(READY)
 
 chaos: $(READY)
 	$(BIN)/python -m tests.kafka.chaos
+
+containers: $(READY)
+	$(BIN)/pytest tests/deploy/check_containers.py
+
+# For a machine that cannot pull images. See docs/containers.md.
+containers-stand-ins: $(READY)
+	$(BIN)/python -m tests.deploy.stand_ins $(BIN)/pytest tests/deploy/check_containers.py
 
 schemas: $(READY)
 	$(BIN)/python -m schemas.generate
