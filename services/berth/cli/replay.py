@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
@@ -73,12 +74,23 @@ def replay(
         sinks.append(stack.enter_context(_printing_outcomes()) if output else tally.observe)
         scenario = read_scenario(paths, namespace, brokers, cluster, config_paths)
         scenario = scenario.observed() if observe else scenario.rescheduled() if reschedule else scenario
+        is_observing = "Bound" in scenario.config.settings.advisory
+        agreement = _agreement(state, sinks) if is_observing and not output else ()
         scenario.replay(sinks, state).run(scenario.instants, scenario.time_of(until, "--until"))
 
     for source in state.syncs:
         warn(f"the sync from source {source!r} has not ended, so nothing was decided after it started")
     if not output:
-        click.echo("\n".join(map(printable, summary(state, tally, scenario.start))))
+        click.echo("\n".join(map(printable, [*summary(state, tally, scenario.start), *agreement])))
+
+
+def _agreement(state: Cluster, sinks: list[Sink]) -> Iterator[str]:
+    """Adds its sink. Read the lines once the replay has run."""
+    from berth.explain.agreement import Agreement  # Few replays need it.
+
+    agreement = Agreement(state)
+    sinks.append(agreement.observe)
+    return chain([""], agreement.lines())
 
 
 @contextmanager

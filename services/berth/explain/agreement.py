@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from berth.explain.answers import Ranking
 from berth.explain.bench import Bench, unplaced
+from berth.explain.gaps import fetch, references
 from berth.explain.ranking import ranking_of
 from berth.explain.wording import MAX_EXAMPLES, some
 from berth.model.cluster import Cluster
@@ -30,6 +31,7 @@ class Agreement:
         self._bench: Bench | None = None
         self._verdicts: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {_LOWER: [], _UNFIT: []}
+        self._lacking: Counter[str] = Counter()
         self._unjudged: Counter[str] = Counter()
 
     def observe(self, record: Record, changes: Sequence[Change]) -> None:
@@ -56,6 +58,8 @@ class Agreement:
             if examples:
                 yield f"  {self._verdicts[verdict]:,} {verdict}"
                 yield from (f"    {example}" for example in examples)
+        for kind, count in self._lacking.items():
+            yield f"  For {count:,} of these the input lacks the pod's {kind}, which rules read: {fetch(kind)}"
         if self._verdicts[_LOWER] and len(self._cluster.nodes) > _SAMPLED_ABOVE:
             yield f"  Above {_SAMPLED_ABOVE} nodes, kube-scheduler by default scores only a sample of them."
         if self._unjudged:
@@ -82,6 +86,13 @@ class Agreement:
         is_best = pod.nominated == node or cycle.best()[row]
         verdict = _UNFIT if not cycle.feasible[row] else _BEST if is_best else _LOWER
         self._verdicts[verdict] += 1
+        if verdict != _BEST:
+            kinds = {
+                kind
+                for kind, key in references(self._cluster, pod)
+                if key and not self._cluster.find(kind, key)
+            }
+            self._lacking.update(sorted(kinds))
         if verdict != _BEST and len(self._examples[verdict]) < MAX_EXAMPLES:
             self._examples[verdict].append(f"{pod.key} on {node}: {_difference(ranking_of(cycle, node))}")
 

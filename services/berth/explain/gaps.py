@@ -28,13 +28,18 @@ _RESOURCES = {
 }
 _SPREAD_OWNERS = ("ReplicaSet", "StatefulSet", "ReplicationController")
 _NAMESPACED = ("PersistentVolumeClaim", "PodDisruptionBudget", "Service", *_SPREAD_OWNERS)
-_RULES_BY_KIND = {
+RULES_BY_KIND = {
     "PersistentVolumeClaim": ("VolumeBinding", "VolumeZone", "VolumeRestrictions", "NodeVolumeLimits"),
     "PersistentVolume": ("VolumeBinding", "VolumeZone", "NodeVolumeLimits"),
     "StorageClass": ("VolumeBinding",),
     "CSINode": ("NodeVolumeLimits",),
     "Namespace": ("InterPodAffinity",),
     "PriorityClass": ("DefaultPreemption",),
+}
+_UNNAMED_NEEDS = {
+    "CSINode": "so the nodes' limits on volumes are unknown",
+    "StorageClass": "so the default class of its claim is unknown",
+    "Namespace": "and its pod affinity selects namespaces by their labels",
 }
 
 
@@ -59,7 +64,7 @@ def unchecked_rules(cluster: Cluster, pod: PodInfo) -> set[str]:
         rule
         for kind, _ in references(cluster, pod)
         if is_absent(cluster, kind)
-        for rule in _RULES_BY_KIND.get(kind, ())
+        for rule in RULES_BY_KIND.get(kind, ())
     }
 
 
@@ -70,10 +75,14 @@ def gaps_for(cluster: Cluster, pod: PodInfo) -> list[Gap]:
         if cluster.find(kind, key) is None and (key or is_absent(cluster, kind)):
             missing.setdefault(kind, []).extend([key] if key else [])
     for kind, keys in missing.items():
-        rules = _RULES_BY_KIND.get(kind, ())
+        rules = RULES_BY_KIND.get(kind, ())
         effect = ", so its default spreading is not scored" if kind in _SPREAD_OWNERS else ""
         if is_absent(cluster, kind):
-            gaps.append(absent_kind(kind, f"and the pod needs {a_few(keys) or 'them'}{effect}", rules))
+            gaps.append(
+                absent_kind(
+                    kind, f"and the pod needs {a_few(keys)}{effect}" if keys else _UNNAMED_NEEDS[kind], rules
+                )
+            )
         else:
             text = f"The pod needs {kind} {a_few(keys)}, which the input lacks{effect}."
             gaps.append(Gap(kind, text, fetch(kind, keys)))

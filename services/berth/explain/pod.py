@@ -75,7 +75,7 @@ def _pending(bench: Bench, pod: PodInfo) -> PodExplanation:
 
     fit = fit_of(bench, pod)
     standing: PodStanding = "pending"
-    headline = f"is pending: {fit.blocker}"
+    headline = f"is pending: {fit.blocker.removeprefix('it is ')}"
     if gated := gate(pod, bench.profile_of(pod)):
         standing, headline = "gated", f"is gated: {gated.message}. Apart from that, {fit.blocker}"
     elif pod.nominated:

@@ -64,7 +64,7 @@ def _fit_lines(fit: Fit, *, unchecked: bool, is_nominated: bool) -> Iterator[str
     if not fixes and (fit.candidates or fit.set_apart):
         yield from ("", "None of the single changes that berth tried lets it bind.")
     if fit.preemption:
-        yield fit.preemption
+        yield from ("", fit.preemption)
 
 
 def _groups(groups: Sequence[NodeGroup], when_alone: str) -> Iterator[str]:

@@ -13,10 +13,10 @@ from berth.model.storage import SELECTED_NODE, PersistentVolumeClaim
 def without_placements(instants: Iterable[Instant], config: Config) -> Iterator[Instant]:
     schedulers = {profile.scheduler_name for profile in config.scheduler.profiles}
     for time, events in instants:
-        yield time, [_unplaced(event, schedulers) for event in events]
+        yield time, [unplaced(event, schedulers) for event in events]
 
 
-def _unplaced(event: Event, schedulers: Container[str]) -> Event:
+def unplaced(event: Event, schedulers: Container[str]) -> Event:
     match event:
         case Apply(object=Pod() as pod) if _is_movable(pod, schedulers):
             spec, status = replace(pod.spec, node_name=""), replace(pod.status, nominated_node_name="")

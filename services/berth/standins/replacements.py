@@ -57,9 +57,9 @@ class Replacements:
         if old is None and new is not None:
             self._debts.pop(new.key, None)
         was_evicted = old is not None and old.evicted_at is not None
-        if new is not None and new.evicted_at and not was_evicted and (debt := _debt_for(new)):
+        if new is not None and new.evicted_at and not was_evicted and (debt := debt_for(new)):
             self._owe(debt)
-        elif old is not None and was_evicted and (debt := _debt_for(old)):
+        elif old is not None and was_evicted and (debt := debt_for(old)):
             if new is None:
                 self._unchecked[debt.key] = None
             elif new.evicted_at is None:
@@ -114,7 +114,7 @@ class Replacements:
         self._outbox.create_pod(debt.namespace, debt.name, template, debt.owner)
 
 
-def _debt_for(pod: PodInfo) -> Debt | None:
+def debt_for(pod: PodInfo) -> Debt | None:
     """A pod that had finished has been replaced already, if it was going to be."""
     owner, metadata = pod.shape.controller, pod.pod.metadata
     if owner is None or pod.standing == "finished":
