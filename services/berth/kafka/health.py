@@ -1,8 +1,8 @@
 """`/healthz`, `/readyz` and `/metrics`. They share the workers' event loop, so a hung process fails them."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
@@ -13,22 +13,35 @@ from berth.kafka.worker import Worker
 from berth.model.errors import BadInputError
 
 
-@asynccontextmanager
-async def serving(workers: Sequence[Worker], host: str, port: int) -> AsyncIterator[None]:
+def serving(workers: Sequence[Worker], host: str, port: int) -> AbstractAsyncContextManager[object]:
+    def waiting() -> list[str]:
+        unready = [each for each in workers if each.draining or not each.ready]
+        return [f"{each.service} of {each.topics.cluster}" for each in unready]
+
+    application = web.Application()
+    application.add_routes(health_routes(waiting, _Gauges(workers)))
+    return listening(application, host, port)
+
+
+def health_routes(waiting: Callable[[], list[str]], gauges: Collector) -> list[web.RouteDef]:
+    """`waiting` names whatever is not ready."""
+
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
-        waiting = [each for each in workers if each.draining or not each.ready]
-        lines = [f"{each.service} of {each.topics.cluster} is not ready\n" for each in waiting]
-        return web.Response(status=503 if waiting else 200, text="".join(lines) or "ok\n")
+        lines = [f"{each} is not ready\n" for each in waiting()]
+        return web.Response(status=503 if lines else 200, text="".join(lines) or "ok\n")
 
     async def metrics(_: web.Request) -> web.Response:
-        body = generate_latest(REGISTRY) + generate_latest(_Gauges(workers))
+        body = generate_latest(REGISTRY) + generate_latest(gauges)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    application = web.Application()
-    application.add_routes(web.get(f"/{page.__name__}", page) for page in (healthz, readyz, metrics))
+    return [web.get(f"/{page.__name__}", page) for page in (healthz, readyz, metrics)]
+
+
+@asynccontextmanager
+async def listening(application: web.Application, host: str, port: int) -> AsyncIterator[web.AppRunner]:
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -36,7 +49,7 @@ async def serving(workers: Sequence[Worker], host: str, port: int) -> AsyncItera
             await web.TCPSite(runner, host, port).start()
         except OSError as error:
             raise BadInputError(f"cannot listen on {host}:{port}: {error.strerror}") from error
-        yield
+        yield runner
     finally:
         await runner.cleanup()
 
