@@ -11,13 +11,14 @@ import click
 
 from berth.cli.options import config_option
 from berth.cli.progress import progress_of
-from berth.cli.scenario import read_scenario, scenario_options
+from berth.cli.scenario import Scenario, read_scenario, scenario_options
+from berth.cli.terminal import printable
 from berth.history.projection import Projection
 from berth.history.web import DEFAULT_PORT, serving
 from berth.inputs.files import name_of
 
 
-@dataclass(frozen=True)
+@dataclass
 class _WholeLog:
     name: str
     projection: Projection
@@ -48,16 +49,28 @@ def serve(
 ) -> None:
     """Show a log in the browser: its nodes, its pods, and why each is where it is.
 
-    A journal is shown as it was recorded. Any other INPUT is replayed first, and so is a journal with --config.
+    A journal is shown as recorded. Any other INPUT is replayed first, and so is a journal with --config.
     """
     scenario = read_scenario(paths, namespace, brokers, cluster, config_paths)
-    projection = Projection(replayed=True)
-    with progress_of(projection.timeline.head):
-        scenario.replay([lambda record, _changes: projection.apply(record)]).run(scenario.instants)
+    projection = _projection_of(scenario, as_recorded=not config_paths)
     # The log stays for good, and scanning it for garbage would hold up an answer.
     gc.freeze()
-    name = ", ".join(Path(name_of(path)).absolute().name for path in paths) or str(cluster)
-    asyncio.run(_until_terminated(_WholeLog(name, projection), host, port))
+    name = ", ".join(Path(name_of(path)).resolve().name for path in paths) or cluster or "the cluster"
+    asyncio.run(_until_terminated(_WholeLog(printable(name), projection), host, port))
+
+
+def _projection_of(scenario: Scenario, *, as_recorded: bool) -> Projection:
+    journal = scenario.journal if as_recorded else None
+    projection = Projection(replayed=journal is None)
+    if journal:
+        projection.begin(journal.cluster)
+    with progress_of(projection.timeline.head):
+        if journal:
+            for record in journal.as_recorded():
+                projection.observe(record, journal.fold(record))
+        else:
+            scenario.replay([projection.observe], projection.timeline.head).run(scenario.instants)
+    return projection
 
 
 async def _until_terminated(log: _WholeLog, host: str, port: int) -> None:

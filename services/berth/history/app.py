@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+import os
 import signal
-from contextlib import suppress
+import threading
 from typing import Any, cast
 
 import faust
 import structlog
-from faust.types import TP, StreamT
+from faust.types import TP
 
 from berth.history.figures import Window
 from berth.history.projection import Retention
@@ -70,6 +71,8 @@ class History:
             # Faust's settings would otherwise yield to variables with names as common as BROKER_URL.
             env_prefix="BERTH_FAUST",
             producer_compression_type="lz4",
+            # What was not acknowledged is read again, so stopping need not wait for it.
+            stream_wait_empty=False,
             table_standby_replicas=0,
             topic_allow_declare=False,
             topic_disable_leader=True,
@@ -104,8 +107,8 @@ class History:
             self._log.info("serving", address=address)
             running = asyncio.create_task(self._run_app())
             await self._stop.wait()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._app.stop(), STOP_SECONDS)
+            self._exit_within(STOP_SECONDS)
+            await self._app.stop()
             running.cancel()
         if self._failure:
             raise self._failure
@@ -116,12 +119,22 @@ class History:
             await self._app.wait_until_stopped()
         except Exception as error:
             self._give_up(error)
+        if self._app.crash_reason:
+            self._give_up(self._app.crash_reason)
 
     def _give_up(self, error: BaseException) -> None:
-        self._failure = self._failure or error
-        self._stop.set()
+        if not self._stop.is_set():
+            self._log.error("stopped", seq=self.projection.timeline.head.seq, reason=describe(error))
+            self._failure = error
+            self._stop.set()
 
-    async def _recover(self, _app: Any, **_: Any) -> None:
+    def _exit_within(self, seconds: float) -> None:
+        """While the broker is away Faust never finishes stopping, and it swallows cancellations."""
+        deadline = threading.Timer(seconds, os._exit, [int(self._failure is not None)])
+        deadline.daemon = True
+        deadline.start()
+
+    async def _recover(self, *_: Any, **__: Any) -> None:
         """Faust calls this when it has recovered the tables, and starts the stream when this returns."""
         self._following = False
         if self._journal not in self._consumer.assignment():
@@ -143,7 +156,7 @@ class History:
             except Exception as error:
                 self._give_up(error)
 
-    async def _project(self, stream: StreamT[bytes]) -> None:
+    async def _project(self, stream: faust.Stream[bytes]) -> None:
         """Faust would acknowledge a record that this fails on, and carry on with the next."""
         async for event in stream.noack().events():
             if self._stop.is_set():

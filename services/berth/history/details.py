@@ -1,6 +1,7 @@
 """What the API tells of one pod or node, at one moment."""
 
 from bisect import bisect_right
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,11 +9,11 @@ from msgspec.structs import replace
 from berth.explain import Bench, PodExplanation, StoryLine, explain_pod
 from berth.explain.answers import Ranking
 from berth.explain.ranking import ranking_of
+from berth.explain.rereading import Attempt, Rereader
 from berth.history.overview import Moment, NodeSummary, moment_of, summary_of
 from berth.history.projection import Projection, seq_of
 from berth.history.stories import Story
 from berth.history.timeline import Timeline
-from berth.model.fold.pods import PodDecision, after
 from berth.model.records import Bound
 from berth.model.resources import Amounts
 from berth.model.selectors import Labels
@@ -91,19 +92,14 @@ def _ranking_when_bound(timeline: Timeline, pod: PodInfo) -> Ranking | None:
     bound = timeline.record(pod.bound_seq)
     if not isinstance(bound, Bound) or bound.reserved or bound.basis < timeline.first_seq:
         return None
-    cluster = timeline.at(bound.basis)
-    # Live, the scheduler goes on deciding while it assumes that its last decisions will be accepted.
-    assumed: dict[str, PodInfo] = {}
-    for record in map(timeline.record, range(bound.basis + 1, bound.seq)):
-        is_own = isinstance(record, PodDecision) and record.epoch == bound.epoch
-        if is_own and (other := assumed.get(record.pod) or cluster.pods.get(record.pod)):
-            assumed[other.key] = after(cluster, other, record)
-    if (waiting := assumed.get(pod.key) or cluster.pods.get(pod.key)) is None:
-        return None
-    bench = Bench(cluster)
-    try:
-        with bench.supposing(assumed):
-            cycle = bench.strict_cycle(waiting)
-            return ranking_of(cycle, bound.node, bound.basis) if cycle.choose() == bound.node else None
-    except PluginError:
-        return None
+    bench = Bench(timeline.at(bound.basis))
+    found: list[Ranking] = []
+
+    def recompute(attempt: Attempt, waiting: PodInfo) -> None:
+        if attempt is bound and (cycle := bench.strict_cycle(waiting)).choose() == bound.node:
+            found.append(ranking_of(cycle, bound.node, bound.basis))
+
+    # These records lie past the basis, so they are only assumed, and none is to be folded.
+    with suppress(PluginError):
+        Rereader(bench, lambda _: (), recompute).read(timeline.between(bound.basis, bound.seq))
+    return found[0] if found else None

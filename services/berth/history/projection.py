@@ -13,6 +13,7 @@ from berth.history.figures import Figures
 from berth.history.stories import Stories
 from berth.history.timeline import Timeline
 from berth.model.cluster import Cluster
+from berth.model.fold import fold
 from berth.model.records import Bound, Evicted, Record
 from berth.model.state import Change, PodChange, PodInfo
 
@@ -59,9 +60,13 @@ class Projection:
     def apply(self, record: Record) -> None:
         """A record that was seen before is dropped."""
         head = self.timeline.head
-        if 0 < record.seq <= head.seq:
-            return
-        changes = self.timeline.append(record)
+        if not 0 < record.seq <= head.seq:
+            self.observe(record, fold(head, record))
+
+    def observe(self, record: Record, changes: Sequence[Change]) -> None:
+        """For a shell that has folded the record into the timeline's head itself."""
+        head = self.timeline.head
+        self.timeline.append(record)
         self._recent.append((record, changes))
 
         lines = story_lines(record, changes, replayed=self.replayed, describe_cause=self._describe)

@@ -1,7 +1,6 @@
 """The cluster at any record that is kept: a keyframe every so often, and the records in between."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
 from copy import copy
 from datetime import datetime
 from operator import attrgetter
@@ -9,7 +8,6 @@ from operator import attrgetter
 from berth.model.cluster import Cluster, Occupancy, Sync
 from berth.model.fold import fold
 from berth.model.records import Record, Tick
-from berth.model.state import Change
 
 # Reaching a moment folds no more records than this.
 KEYFRAME_RECORDS = 10_000
@@ -29,14 +27,13 @@ class Timeline:
     def first_seq(self) -> int:
         return max(self._keyframes[0].seq, 1)
 
-    def append(self, record: Record) -> Sequence[Change]:
-        changes = fold(self.head, record)
+    def append(self, record: Record) -> None:
+        """Takes the record that was just folded into `head`."""
         self._records.append(record)
         self._since_keyframe += 1 + (len(record.heard) // NODES_PER_RECORD if type(record) is Tick else 0)
         if self._since_keyframe >= KEYFRAME_RECORDS:
             self._keyframes.append(_copy_of(self.head))
             self._since_keyframe = 0
-        return changes
 
     def forget(self, before: datetime, records_kept: int) -> None:
         """Drops a keyframe's worth at a time, so a little more stays than was asked for."""
@@ -51,9 +48,12 @@ class Timeline:
         keyframe = self._keyframes[bisect_right(self._keyframes, seq, key=attrgetter("seq")) - 1]
         if not keyframe.seq <= self._cursor.seq <= seq:
             self._cursor = _copy_of(keyframe)
-        for record in self._records[self._count_to(self._cursor.seq) : self._count_to(seq)]:
+        for record in self.between(self._cursor.seq, seq):
             fold(self._cursor, record)
         return self._cursor
+
+    def between(self, after: int, last: int) -> list[Record]:
+        return self._records[self._count_to(after) : self._count_to(last)]
 
     def record(self, seq: int) -> Record | None:
         count = self._count_to(seq)

@@ -11,13 +11,13 @@ from typing import Protocol
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, Gauge, generate_latest
+from prometheus_client import CollectorRegistry, Gauge
 
 from berth.history.details import node_at, pod_at
 from berth.history.overview import log_of, matches_at, overview_at
 from berth.history.projection import Projection
+from berth.kafka.health import health_routes, listening
 from berth.model.codec import Time, encode
-from berth.model.errors import BadInputError
 
 DEFAULT_PORT = 8642
 
@@ -71,11 +71,12 @@ _ANSWERS: dict[str, Callable[[Source, int, _Query], object]] = {
 @asynccontextmanager
 async def serving(source: Source, host: str, port: int) -> AsyncIterator[str]:
     """Gives the page's address."""
+    on_loopback = True
 
     @web.middleware
     async def refuse_foreign_hosts(request: web.Request, handler: Handler) -> web.StreamResponse:
         """A web site can point its own name at loopback, and its scripts could then read the answers."""
-        if all(_is_loopback(address[0]) for address in runner.addresses) and not _is_addressed_here(request):
+        if on_loopback and not _is_addressed_here(request):
             return web.Response(status=421, text="berth listens on loopback, and answers only to localhost\n")
         return await handler(request)
 
@@ -86,16 +87,9 @@ async def serving(source: Source, host: str, port: int) -> AsyncIterator[str]:
     application.on_response_prepare.append(add_headers)
     application.add_routes([*_page_routes(), *_health_routes(source)])
     application.add_routes(_api_route(source, name) for name in _ANSWERS)
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise BadInputError(f"cannot listen on {host}:{port}: {error.strerror}") from error
+    async with listening(application, host, port) as runner:
+        on_loopback = all(_is_loopback(address[0]) for address in runner.addresses)
         yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}/"
-    finally:
-        await runner.cleanup()
 
 
 def _is_loopback(host: str) -> bool:
@@ -133,20 +127,7 @@ def _health_routes(source: Source) -> list[web.RouteDef]:
     for (name, meaning), read in gauges.items():
         gauge = Gauge(name, meaning, ("cluster", "service"), registry=own)
         gauge.labels(source.name, "history").set_function(read)
-
-    async def healthz(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n")
-
-    async def readyz(_: web.Request) -> web.Response:
-        if source.ready:
-            return web.Response(text="ok\n")
-        return web.Response(status=503, text=f"history of {source.name} is not ready\n")
-
-    async def metrics(_: web.Request) -> web.Response:
-        body = generate_latest(REGISTRY) + generate_latest(own)
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
-
-    return [web.get(f"/{page.__name__}", page) for page in (healthz, readyz, metrics)]
+    return health_routes(lambda: [] if source.ready else [f"history of {source.name}"], own)
 
 
 def _api_route(source: Source, name: str) -> web.RouteDef:

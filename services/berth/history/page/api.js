@@ -6,7 +6,8 @@ export async function ask(route, parameters = {}) {
     reply = await fetch(`api/${route}?${new URLSearchParams(given)}`);
     answer = await reply.json();
   } catch {
-    throw new Error(reply ? `berth failed to answer (${reply.status}).` : "berth does not answer. Trying again…");
+    if (!reply || reply.ok) throw new Error("berth does not answer. Trying again…");
+    answer = { error: `berth failed to answer (${reply.status}).` };
   }
   if (!reply.ok) throw Object.assign(new Error(answer.error), { status: reply.status });
   return answer;

@@ -10,8 +10,10 @@ import "./search.js";
 import { onSlide, showTime } from "./time.js";
 
 const POLL_MILLISECONDS = 2000;
+// Browsers ignore a page that changes its URL more than ten times a second.
+const PAUSE_MILLISECONDS = 100;
 
-let log, cluster, slidTo, timer;
+let log, cluster, slidTo, slidToSeq, timer;
 let busy = false;
 let outdated = false;
 
@@ -25,6 +27,7 @@ async function refresh() {
   while (outdated) {
     outdated = false;
     trouble = await load().then(() => null, (error) => error);
+    if (slidToSeq) await new Promise((resume) => setTimeout(resume, PAUSE_MILLISECONDS));
   }
   busy = false;
   byId("trouble").textContent = trouble?.message ?? "";
@@ -40,7 +43,7 @@ async function load() {
   const detail = kind && (await ask(kind, { name: place[kind], seq: cluster.at.seq }).catch(asMissing));
 
   showHeader(place[kind]);
-  showTime(log, cluster, !place.seq, slidTo !== undefined);
+  showTime(log, cluster, { following: !place.seq && !slidTo, held: slidTo || slidToSeq === cluster.at.seq });
   showTotals(cluster);
   showNodes(cluster.nodes, place.by, place.node ?? detail?.explanation?.node);
   showDetail(kind, place[kind], detail);
@@ -52,10 +55,11 @@ async function load() {
 
 /** A link may name a moment that is no longer kept. Then this shows the latest, and returns the complaint. */
 async function loadCluster() {
-  if (slidTo !== undefined) {
-    const moment = slidTo;
-    slidTo = undefined;
-    cluster = await ask("cluster", moment);
+  if (slidTo) {
+    const time = slidTo;
+    slidTo = null;
+    cluster = await ask("cluster", { time });
+    slidToSeq = cluster.at.seq;
     history.replaceState(null, "", urlOf({ seq: cluster.at.seq }));
     return null;
   }
@@ -71,7 +75,7 @@ async function loadCluster() {
 }
 
 function asMissing(error) {
-  if (error.status !== 404) throw error;
+  if (!error.status) throw error;
   return { missing: error.message };
 }
 
@@ -85,8 +89,8 @@ function showHeader(subject) {
   mode.hidden = false;
 }
 
-onSlide((moment) => {
-  slidTo = moment;
+onSlide((time) => {
+  slidTo = time;
   refresh();
 });
 byId("previous").onclick = () => go({ seq: cluster.previous });
@@ -95,5 +99,8 @@ byId("latest").onclick = () => go({ seq: null });
 addEventListener("keydown", ({ key, target }) => {
   if (key === "Escape" && target.id !== "search" && !byId("detail").hidden) go({ pod: null });
 });
-addEventListener("popstate", refresh);
+addEventListener("popstate", () => {
+  slidToSeq = null;
+  refresh();
+});
 refresh();

@@ -25,7 +25,7 @@ export function showDetail(kind, name, detail) {
 function contentOf(kind, name, detail) {
   const close = having(link("a.close", { pod: null }, "×"), { ariaLabel: "Close" });
   const [tone, standing] = standingOf(detail);
-  const title = h("div.bar", h("h2.name", name), h(`span.badge.${tone}`, standing), close);
+  const title = h("div.bar", h("h2.name", name), !detail.missing && h(`span.badge.${tone}`, standing), close);
   if (detail.missing) return [title, h("p.lead", detail.missing)];
   const exists = detail.explanation ?? detail.node;
   return [

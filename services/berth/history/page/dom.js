@@ -2,7 +2,7 @@
 
 export const byId = (id) => document.getElementById(id);
 
-const present = (children) => children.flat(2).filter(Boolean);
+const present = (children) => children.flat(Infinity).filter(Boolean);
 
 /** `description` is a tag and its classes, as in "li.line.later". Children that are falsy are left out. */
 export function h(description, ...children) {

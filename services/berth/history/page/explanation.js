@@ -6,13 +6,14 @@ import { nodeLink } from "./place.js";
 
 const section = (title, items) => items.length && [h("h3", title), h("ul.facts", items.map((item) => h("li", item)))];
 
-export function explanationOf({ headline, fit, ranking, cluster_says: says, gaps }) {
+export function explanationOf({ pod, headline, fit, ranking, cluster_says: says, gaps, absent_kinds: absent }) {
   return [
-    h("p.lead", `It ${headline.replace(/\.$/, "")}.`),
+    h("p.lead", h("span.name", pod.split("/").pop()), ` ${headline.replace(/\.$/, "")}.`),
     fit && fitOf(fit),
     says && [h("h3", "The cluster's own scheduler"), h("blockquote", says.message), h(`p.${says.verdict}`, says.remark)],
     ranking && rankingOf(ranking),
     section("What the input lacks", gaps.map(gapOf)),
+    absent.length && h("p.quiet.footnote", `No objects of these kinds are in the input: ${absent.join(", ")}.`),
   ];
 }
 
@@ -21,7 +22,7 @@ function fitOf(fit) {
   const fixes = fit.fixes.map(({ change, node }) => h("li", change, h("span.quiet", " → binds to ", where(node))));
   return [
     fixes.length && h("div.fixes", h("h3", "Checked: any one of these lets it bind"), h("ul", fixes)),
-    section("Nearest to fitting", fit.near_misses.map(({ node, lacks }) => [nodeLink(node), " ", lacks.join("; ")])),
+    section("Nearest to fitting", fit.near_misses.map(({ node, lacks }) => [nodeLink(node), ": ", lacks.join("; ")])),
     fit.obstacles.length > 1 && section("In the way", fit.obstacles.map(groupOf)),
     section("Never candidates", fit.set_apart.map(groupOf)),
     fit.preemption && h("p.quiet", fit.preemption),
