@@ -4,9 +4,10 @@ import pytest
 
 from berth.model.config import Config
 from berth.replay.shell import Replay
-from berth.replay.summary import duration, summary
+from berth.replay.summary import summary
 from berth.replay.tally import Tally, Waits
 from berth.roster import SERVICES
+from berth.wording import duration
 from tests.support.objects import deleted, make, node, owned_by, pod, taint
 from tests.support.story import START, events_of
 

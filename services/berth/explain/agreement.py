@@ -7,11 +7,11 @@ from berth.explain.answers import Ranking
 from berth.explain.bench import Bench, unplaced
 from berth.explain.gaps import fetch, references
 from berth.explain.ranking import ranking_of
-from berth.explain.wording import MAX_EXAMPLES, some
 from berth.model.cluster import Cluster
 from berth.model.records import Applied, Record
 from berth.model.state import Change, PodChange, PodInfo
 from berth.plugins.interface import PluginError
+from berth.wording import MAX_EXAMPLES, some
 
 # kube-scheduler stops looking once this many nodes fit, or a share of a larger cluster.
 _SAMPLED_ABOVE = 100
@@ -59,7 +59,7 @@ class Agreement:
                 yield f"  {self._verdicts[verdict]:,} {verdict}"
                 yield from (f"    {example}" for example in examples)
         for kind, count in self._lacking.items():
-            yield f"  For {count:,} of these the input lacks the pod's {kind}, which rules read: {fetch(kind)}"
+            yield f"  For {count:,} of these the input lacks the pod's {kind}, which counts: {fetch(kind)}"
         if self._verdicts[_LOWER] and len(self._cluster.nodes) > _SAMPLED_ABOVE:
             yield f"  Above {_SAMPLED_ABOVE} nodes, kube-scheduler by default scores only a sample of them."
         if self._unjudged:

@@ -18,12 +18,12 @@ from berth.explain.pod import explain_pod
 from berth.explain.ranking import ranking_of
 from berth.explain.rereading import Attempt, is_attempt
 from berth.explain.story import StoryLine, description_of, story_lines
-from berth.explain.wording import some
 from berth.model import records
 from berth.model.fold.pods import PodDecision
 from berth.model.records import Record
 from berth.model.state import Change, NodeChange, PodChange, PodInfo
 from berth.plugins.interface import PluginError
+from berth.wording import some
 
 MAX_LINES = 10_000
 CAUSES_KEPT = 20_000

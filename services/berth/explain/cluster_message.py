@@ -4,8 +4,8 @@ from berth.explain.answers import ClusterMessage
 from berth.explain.bench import Bench
 from berth.explain.gaps import unchecked_rules
 from berth.explain.grouping import reasons_in
-from berth.explain.wording import some
 from berth.model.state import PodInfo
+from berth.wording import some
 
 
 def message_of(pod: PodInfo) -> str:

@@ -9,10 +9,10 @@ from berth.explain.fixes import checked_fixes
 from berth.explain.gaps import unchecked_rules
 from berth.explain.lacks import Lacks
 from berth.explain.obstacles import Survey
-from berth.explain.wording import a_few, some
 from berth.model.state import PodInfo
 from berth.model.storage import PersistentVolumeClaim
 from berth.plugins.cycle import Cycle
+from berth.wording import a_few, some
 
 MAX_NEAR_MISSES = 5
 MAX_BLOCKERS = 3

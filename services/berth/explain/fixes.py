@@ -10,9 +10,9 @@ from berth.explain.bench import Bench, respecified
 from berth.explain.lacks import Lacks
 from berth.explain.obstacles import Survey
 from berth.explain.pod_edits import pod_edits
-from berth.explain.wording import a_few
 from berth.model.node import HOSTNAME, LEGACY_ZONE, UNSCHEDULABLE, ZONE
 from berth.model.state import NodeInfo, PodInfo
+from berth.wording import a_few
 
 MAX_FIXES = 3
 NODES_TRIED = 10

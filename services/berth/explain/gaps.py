@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from berth.engine.claims import claim_keys
 from berth.explain.answers import Gap
-from berth.explain.wording import a_few, some
 from berth.model.cluster import Cluster, Reference
 from berth.model.state import PodInfo
 from berth.model.storage import PersistentVolumeClaim
+from berth.wording import a_few, some
 
 # The kinds that bear on placement, as kubectl names them.
 _RESOURCES = {

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from berth.engine.groups import selects
 from berth.explain.bench import respecified
 from berth.explain.obstacles import CORDON, Obstacle, Survey
-from berth.explain.wording import a_few, domain_text, selector_text, some, taint_text, written
+from berth.explain.wording import domain_text, selector_text, taint_text, written
 from berth.model.node import HOSTNAME, may_schedule_onto
 from berth.model.shape import ANY_ADDRESS, Shape
 from berth.model.state import NodeInfo, PodInfo
 from berth.plugins import inter_pod_affinity, pod_topology_spread
 from berth.plugins.diagnosis import Diagnosis
 from berth.plugins.spread_constraints import spread_of
+from berth.wording import a_few, some
 
 _REPELLED = (inter_pod_affinity.ANTI_AFFINITY, inter_pod_affinity.OTHERS_ANTI_AFFINITY)
 

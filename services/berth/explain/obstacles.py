@@ -10,12 +10,13 @@ from berth.engine.arrays import Indexes, Mask, Numbers
 from berth.engine.suppositions import NomineesArrive
 from berth.engine.view import Nodes
 from berth.explain.answers import NodeGroup
-from berth.explain.wording import MAX_EXAMPLES, a_few, domain_text, selector_text, taint_text
+from berth.explain.wording import domain_text, selector_text, taint_text
 from berth.model.node import UNSCHEDULABLE, Taint, may_schedule_onto
 from berth.model.shape import Shape
 from berth.plugins import inter_pod_affinity, pod_topology_spread
 from berth.plugins.cycle import Cycle
 from berth.plugins.diagnosis import Diagnosis, Objection
+from berth.wording import MAX_EXAMPLES, a_few
 
 CORDON = "a cordon"
 

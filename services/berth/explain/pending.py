@@ -8,8 +8,8 @@ from berth.explain.gaps import gaps_in, other_absent_kinds
 from berth.explain.grouping import blocker_of
 from berth.explain.pod import explain_pod
 from berth.explain.text import gap_lines
-from berth.explain.wording import a_few, some
 from berth.model.cluster import Cluster
+from berth.wording import a_few, some
 
 MAX_GROUPS = 15
 

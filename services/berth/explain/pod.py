@@ -8,11 +8,11 @@ from berth.explain.cluster_message import cluster_message
 from berth.explain.fit import fit_of
 from berth.explain.gaps import gaps_for, other_absent_kinds, unchecked_rules
 from berth.explain.ranking import ranking_of
-from berth.explain.wording import a_few
 from berth.model.cluster import Cluster
 from berth.model.state import PodInfo
 from berth.plugins.cycle import gate
 from berth.plugins.interface import PluginError
+from berth.wording import a_few
 
 
 def explain_pod(cluster: Cluster, key: str, bench: Bench | None = None) -> PodExplanation:

@@ -11,12 +11,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from berth.explain.obstacles import Obstacle, Survey
-from berth.explain.wording import a_few, domain_text, is_bytes, selector_text, taint_text, written
+from berth.explain.wording import domain_text, is_bytes, selector_text, taint_text, written
 from berth.model.node import Toleration, may_schedule_onto
 from berth.model.pod import Container, PodSpec, Resources, WeightedPodAffinityTerm
 from berth.model.quantity import quantity
 from berth.model.resources import amounts
 from berth.model.selectors import as_selector
+from berth.wording import a_few
 
 T = TypeVar("T")
 Edit = tuple[float, str, PodSpec]

@@ -6,11 +6,12 @@ from datetime import datetime
 from msgspec import Struct
 
 from berth.explain.cluster_message import message_of
-from berth.explain.wording import a_few, taint_text
+from berth.explain.wording import taint_text
 from berth.model import records
 from berth.model.fold.pods import PodDecision
 from berth.model.records import Record
 from berth.model.state import Change, NodeChange, NodeInfo, PodChange, PodInfo
+from berth.wording import a_few
 
 # A kind, a key, and what happened to it.
 Happening = tuple[str, str, str]

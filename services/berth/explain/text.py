@@ -6,7 +6,7 @@ from berth.explain.answers import Fit, Gap, NodeGroup, Ranking
 from berth.explain.biography import PodReport
 from berth.explain.gaps import fetch_all
 from berth.explain.story import StoryLine
-from berth.explain.wording import a_few, some, table
+from berth.wording import a_few, some, table
 
 MAX_GROUPS = 8
 FIRST_LINES = 10

@@ -11,9 +11,9 @@ from berth.model.state import PodInfo
 from berth.replay.tally import Tally
 from berth.replay.zone_use import zone_table
 from berth.standins.kubelets import is_dead
+from berth.wording import a_few, duration, some
 
 MAX_GROUPS = 10
-MAX_EXAMPLES = 3
 
 # Admission counts these among its skips, but they have done their work.
 _HEARD = ("heartbeat", "alive")
@@ -61,16 +61,6 @@ def summary(cluster: Cluster, tally: Tally, start: datetime) -> Iterator[str]:
         yield from zone_table(cluster)
 
 
-def duration(seconds: float) -> str:
-    """In its two largest units, as in `2h5m`."""
-    if seconds < 59.95:
-        return f"{seconds:.3g}s"
-    minutes, rest = divmod(round(seconds), 60)
-    parts = [(minutes // 1440, "d"), (minutes // 60 % 24, "h"), (minutes % 60, "m"), (rest, "s")]
-    first = next(index for index, (amount, _) in enumerate(parts) if amount)
-    return "".join(f"{amount}{unit}" for amount, unit in parts[first : first + 2] if amount)
-
-
 def _at_the_end(cluster: Cluster) -> str:
     holding = [pod for pod in cluster.pods.values() if pod.holds_room]
     oddities = {
@@ -78,8 +68,8 @@ def _at_the_end(cluster: Cluster) -> str:
         "on nodes that the input lacks": sum(pod.node not in cluster.nodes for pod in holding),
     }
     noted = ", ".join(f"{count:,} {what}" for what, count in oddities.items() if count)
-    placed = f"{_some(len(holding), 'pod')} placed" + (f" ({noted})" if noted else "")
-    return f"At the end: {_some(len(cluster.nodes), 'node')}, {placed}."
+    placed = f"{some(len(holding), 'pod')} placed" + (f" ({noted})" if noted else "")
+    return f"At the end: {some(len(cluster.nodes), 'node')}, {placed}."
 
 
 def _pending(cluster: Cluster) -> Iterator[str]:
@@ -126,7 +116,7 @@ def _why_pending(pod: PodInfo) -> str:
 def _dead_nodes(cluster: Cluster) -> Iterator[str]:
     dead = [node.name for node in cluster.nodes.values() if is_dead(node)]
     if dead:
-        yield f"Nodes down at the end: {len(dead):,} ({_a_few(dead)})"
+        yield f"Nodes down at the end: {len(dead):,} ({a_few(dead)})"
     stuck: dict[str, list[str]] = defaultdict(list)
     for pod in (pod for name in dead for pod in cluster.on(name).pods.values() if pod.terminating):
         controller = pod.shape.controller
@@ -148,15 +138,6 @@ def _counted(counts: Counter[str], examples: Mapping[str, Sequence[str]] | None 
     for name, count in largest:
         yield f"{count:>{width},}  {name}"
         if examples:
-            yield f"{'':{width}}  {_a_few(examples[name])}"
+            yield f"{'':{width}}  {a_few(examples[name])}"
     if rest := counts.total() - sum(count for _, count in largest):
-        yield f"{rest:>{width},}  in {_some(len(counts) - MAX_GROUPS, 'smaller group')}"
-
-
-def _a_few(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MAX_EXAMPLES:,} more" if len(names) > MAX_EXAMPLES else ""
-    return ", ".join(names[:MAX_EXAMPLES]) + more
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+        yield f"{rest:>{width},}  in {some(len(counts) - MAX_GROUPS, 'smaller group')}"

@@ -30,12 +30,7 @@ class Drain:
         self.nodes = tuple(nodes)
         self._cluster = cluster
         self._started_at = self._progressed_at = cluster.time
-        # A dump never shows the end of a pod that was terminating already, but a live kubelet sees to it.
-        self._left = {
-            pod.key: None
-            for pod in self._movable()
-            if not pod.terminating or is_dead(cluster.nodes[pod.node])
-        }
+        self._left = {pod.key: None for pod in self._movable() if not self._is_leaving(pod)}
         self._listed = len(self._left)
         self._allowed: deque[PodInfo] = deque()
         self._may_progress = True
@@ -67,12 +62,18 @@ class Drain:
     def outcome(self) -> DrainOutcome:
         budgets = Budgets(self._cluster)
         pods_by_reason = defaultdict(list)
-        for key in self._left:
-            pods_by_reason[_hindrance(self._cluster.pods[key], budgets)].append(key)
+        for pod in map(self._cluster.pods.__getitem__, self._left):
+            if not self._is_leaving(pod):
+                pods_by_reason[_hindrance(pod, budgets)].append(pod.key)
         blockers = tuple(Blocker(reason, tuple(pods)) for reason, pods in pods_by_reason.items())
         seconds = None if blockers else (self._progressed_at - self._started_at).total_seconds()
         returned = [pod.key for pod in self._movable() if pod.key not in self._left and not pod.terminating]
         return DrainOutcome(self.nodes, self._listed, seconds, blockers, tuple(returned))
+
+    def _is_leaving(self, pod: PodInfo) -> bool:
+        """The input may never show the end of a terminating pod, but a live kubelet sees to it."""
+        node = self._cluster.nodes.get(pod.node)
+        return pod.terminating and not (node and is_dead(node))
 
     def _movable(self) -> list[PodInfo]:
         pods = (pod for node in self.nodes for pod in self._cluster.on(node).pods.values())

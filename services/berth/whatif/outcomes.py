@@ -19,7 +19,7 @@ class WorkloadOutcome(Struct, frozen=True):
     pending: int
     added: bool = False
     recovery_seconds: float | None = None
-    why: str = ""
+    why: tuple[str, ...] = ()
 
 
 class Blocker(Struct, frozen=True):

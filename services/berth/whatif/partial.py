@@ -47,4 +47,4 @@ def without_rules(config: Config, names: tuple[str, ...]) -> Config:
         return replace(profile, plugins=plugins)
 
     profiles = tuple(map(stripped, config.scheduler.profiles))
-    return replace(config, scheduler=replace(config.scheduler, profiles=profiles))
+    return replace(config, scheduler=replace(config.scheduler, listed_profiles=profiles))

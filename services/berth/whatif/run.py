@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from berth.descheduler import Descheduler
 from berth.descheduler.node_selector import parse_selector
-from berth.explain.wording import a_few
 from berth.inputs.standing import unreachable
 from berth.model.cluster import Cluster
 from berth.model.config import Config
@@ -28,6 +27,7 @@ from berth.whatif.drain import Drain, cordoned
 from berth.whatif.failure import Failure
 from berth.whatif.meter import Meter
 from berth.whatif.sequel import Sequel
+from berth.wording import a_few
 
 
 @dataclass(frozen=True)

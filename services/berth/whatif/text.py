@@ -1,30 +1,37 @@
 """A comparison in lines for a person. They hold users' text, so escape them for the medium."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from berth.explain.text import gap_lines, section
-from berth.explain.wording import a_few, duration, roughly, some, table
+from berth.explain.wording import roughly
 from berth.whatif.outcomes import Comparison, DrainOutcome, RunOutcome, WorkloadOutcome
+from berth.wording import MAX_EXAMPLES, a_few, duration, some, table
 
 MAX_WORKLOADS = 15
 MAX_PROBLEMS = 10
 
 
 def comparison_lines(comparison: Comparison, *, check: bool) -> Iterator[str]:
+    baseline, *others = comparison.runs
     yield from _figures(comparison)
-    for run in comparison.runs[1:]:
+    for run in others:
         lines = [*_drain(run.drain), *_failure(run), *_workloads(run.workloads)]
-        yield from section(f"In {run.name}", lines)
-        if run.problems:
-            shown = [f"  {problem}" for problem in run.problems[:MAX_PROBLEMS]]
-            rest = [f"  and {more:,} more"] if (more := len(run.problems) - len(shown)) else []
-            yield from section("Check failed" if check else "--check would fail", shown + rest)
+        yield from ("", f"{run.name}: {_gist(run, baseline)}.", *lines)
+        shown = [f"  {problem}" for problem in run.problems[: MAX_PROBLEMS if check else MAX_EXAMPLES]]
+        rest = [f"  and {more:,} more"] if (more := len(run.problems) - len(shown)) else []
+        yield from section("Check failed" if check else "--check would fail", shown + rest)
     yield from gap_lines(comparison.gaps)
     for note in comparison.notes:
         yield from ("", note)
-    if check and not any(run.problems for run in comparison.runs):
+    if check and not any(run.problems for run in others):
         yield from ("", "Check passed.")
+
+
+def _gist(run: RunOutcome, baseline: RunOutcome) -> str:
+    if gain := run.bound - baseline.bound:
+        return f"{some(abs(gain), 'more pod' if gain > 0 else 'fewer pod')} bound than in the baseline"
+    return "as many pods bound as in the baseline"
 
 
 def _figures(comparison: Comparison) -> Iterator[str]:
@@ -92,36 +99,45 @@ def _failure(run: RunOutcome) -> Iterator[str]:
     if times := [each.recovery_seconds for each in run.workloads if each.recovery_seconds is not None]:
         who = some(len(times), "workload") if failure.unrecovered else "every workload"
         yield f"  Time to recover: {duration(max(times))} for {who}."
+        yield "  That includes the nodes' grace period, each zone's rate of eviction, and tolerationSeconds."
     if failure.unrecovered:
         yield f"  Never recovered: {a_few(failure.unrecovered)}."
 
 
 def _workloads(workloads: tuple[WorkloadOutcome, ...]) -> Iterator[str]:
     """In a small cluster all of them, and otherwise those that the scenario touches."""
+    if len(workloads) <= MAX_WORKLOADS:
+        yield from _workload_table(workloads)
+        return
+    bare = [each for each in workloads if each.kind == "Pod" and not each.added]
+    owned = [each for each in workloads if each.kind != "Pod" or each.added]
     touched = [
         each
-        for each in workloads
+        for each in owned
         if each.before != each.after or each.why or each.added or each.recovery_seconds is not None
     ]
-    shown = workloads if len(workloads) <= MAX_WORKLOADS else touched[:MAX_WORKLOADS]
+    yield from _workload_table([*touched[:MAX_WORKLOADS], *bare[:MAX_EXAMPLES]])
+    if rest := touched[MAX_WORKLOADS:]:
+        short = sum(each.after < each.before for each in rest)
+        yield f"  And {some(len(rest), 'more workload')}, {short or 'none'} of them with fewer replicas."
+    if bare[MAX_EXAMPLES:]:
+        lost = sum(each.after < each.before for each in bare)
+        yield f"  Of the pods with no controller, {lost:,} lose a place and {len(bare) - lost:,} gain one."
+    if untouched := len(owned) - len(touched):
+        yield f"  No change in replicas: {some(untouched, 'other workload')}."
+
+
+def _workload_table(workloads: Sequence[WorkloadOutcome]) -> Iterator[str]:
     rows = [
-        [
-            f"{each.kind} {each.name}",
-            *(f"{count:,}" for count in (each.desired, each.before, each.after)),
-            _remark(each),
-        ]
-        for each in shown
+        [f"{each.kind} {each.name}", *map(_number, (each.desired, each.before, each.after)), _remark(each)]
+        for each in workloads
     ]
-    if rows:
-        header, *lines = table([["Workload", "Desired", "Before", "After", ""], *rows], "<>>><")
+    header, *lines = table([["Workload", "Desired", "Before", "After", ""], *rows], "<>>><")
+    if lines:
         yield header
-        for line, each in zip(lines, shown, strict=True):
-            yield line
-            yield from (f"      {reason}" for reason in each.why.split("; ") if reason)
-    if len(shown) < len(touched):
-        yield f"  and {some(len(touched) - len(shown), 'more workload')} that it touches: -o json has them"
-    elif len(shown) < len(workloads):
-        yield f"  {some(len(workloads) - len(shown), 'workload')} with no change in replicas left out."
+    for line, each in zip(lines, workloads, strict=True):
+        yield line
+        yield from (f"      {reason}" for reason in each.why)
 
 
 def _remark(workload: WorkloadOutcome) -> str:

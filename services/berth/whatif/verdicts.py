@@ -5,12 +5,12 @@ from functools import cached_property
 
 from berth.explain import Bench, explain_pod
 from berth.explain.answers import Gap
-from berth.explain.wording import a_few, some
 from berth.model.cluster import Reference
 from berth.whatif.additions import unsupported_in, workloads_in
 from berth.whatif.census import TIED_TO_NODES, Replicas, census, stranded, zone_skew
 from berth.whatif.outcomes import DrainOutcome, RunOutcome, WorkloadOutcome
 from berth.whatif.run import Run
+from berth.wording import a_few, some
 
 # Explaining a pod runs every plugin many times over.
 MAX_EXPLAINED = 20
@@ -64,7 +64,7 @@ class Verdict:
             if each[0] not in ("Pod", "Node") or before != after or added:
                 desired, pending = self._desired(each), len(self._census.get(each, _NONE).pending)
                 is_worse = after < before or pending > len(self._baseline.get(each, _NONE).pending)
-                why = self._why(each, desired) if is_worse or (added and (pending or after < desired)) else ""
+                why = self._why(each, desired) if is_worse or (added and (pending or after < desired)) else ()
                 yield WorkloadOutcome(
                     *each, desired, before, after, pending, added, recoveries.get(each), why
                 )
@@ -79,7 +79,7 @@ class Verdict:
         own, before = self._census.get(workload, _NONE).active, self._baseline.get(workload, _NONE).active
         return own if kind in TIED_TO_NODES or (kind == "Job" and workload in self._added) else before or own
 
-    def _why(self, workload: Reference, desired: int) -> str:
+    def _why(self, workload: Reference, desired: int) -> tuple[str, ...]:
         kind, replicas = workload[0], self._census.get(workload, _NONE)
         reasons = []
         if kind in TIED_TO_NODES and replicas.stuck:
@@ -100,7 +100,7 @@ class Verdict:
             reasons.append(f"{explanation.pod} {explanation.headline}")
         if not reasons and workload in self._added and len(replicas.serving) == desired:
             reasons.append("--add scales it down")
-        return "; ".join(reasons)
+        return tuple(reasons)
 
     def _problems(self, workloads: tuple[WorkloadOutcome, ...], drain: DrainOutcome | None) -> Iterator[str]:
         for each in workloads:
