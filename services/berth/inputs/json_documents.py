@@ -45,12 +45,12 @@ def json_documents(blocks: Iterator[str]) -> Iterator[Document]:
 
 
 def _extended(unfinished: bytes, blocks: Iterator[str]) -> bytes:
-    """Doubling keeps the work on a long value in proportion to its length."""
+    """Growing by a factor keeps the work on a long value in proportion to its length."""
     parts, size = [unfinished], len(unfinished)
     for block in blocks:
         parts.append(block.encode())
         size += len(parts[-1])
-        if size >= min(2 * len(unfinished), MAX_DOCUMENT_BYTES):
+        if size >= min(8 * len(unfinished), MAX_DOCUMENT_BYTES):
             break
     return b"".join(parts)
 

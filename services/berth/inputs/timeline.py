@@ -14,7 +14,7 @@ from berth.inputs.journal import Journal, is_record
 from berth.inputs.json_documents import Document
 from berth.inputs.recordings import is_recorded
 from berth.model.config import Config
-from berth.model.decoding import decode_events
+from berth.model.decoding import MAX_OBJECT_BYTES, decode_events
 from berth.model.errors import BadInputError
 from berth.model.events import Apply, Event, Instant, Skip
 from berth.model.timestamps import DELETION, EARLIEST, timestamps_in
@@ -77,10 +77,15 @@ def _read_file(path: str, namespace: str, reach: int) -> Input | None:
     first = next(documents, None)
     if first is None:
         return None
-    if is_record(first[1]):
+    # Anything longer is a list, and each look at one takes a pass over all of it.
+    is_single = len(first[1]) <= MAX_OBJECT_BYTES
+    if is_single and is_record(first[1]):
         journal = Journal(name, chain([first], documents))
         return Input(journal.instants(), journal.config, journal)
-    return Input(_in_order(name, chain([first], documents), namespace, reach), recorded=is_recorded(first[1]))
+    return Input(
+        _in_order(name, chain([first], documents), namespace, reach),
+        recorded=is_single and is_recorded(first[1]),
+    )
 
 
 def _in_order(name: str, documents: Iterable[Document], namespace: str, reach: int) -> Iterator[Instant]:

@@ -102,7 +102,7 @@ def _events(document: bytes | Raw, namespace: str) -> list[Event]:
     except msgspec.ValidationError:
         header = _header_of(document)
         if header.kind:
-            return _objects(document, _BARE, _UNLISTED, namespace)
+            return _objects(document, header, _BARE, _UNLISTED, namespace)
         if header.type in _OWN_TYPES:
             own: Event = convert(msgspec.json.decode(document), cast("Any", _OwnEvent))
             check_time("time", own.time)
@@ -123,7 +123,7 @@ def _events(document: bytes | Raw, namespace: str) -> list[Event]:
         raise BadInputError(f"the {watch.type} event has no `object`")
     if watch.type == "ERROR":
         return [replace(skipped_watch_error(watch.object), time=watch.time, source=watch.source)]
-    return _objects(watch.object, watch, _UNLISTED, namespace)
+    return _objects(watch.object, _header_of(watch.object), watch, _UNLISTED, namespace)
 
 
 def _header_of(document: bytes | Raw) -> _Header:
@@ -141,16 +141,19 @@ def _with_nulls(document: bytes | Raw) -> _Watch:
     return _decode_watch(msgspec.json.encode(present))
 
 
-def _objects(document: bytes | Raw, watch: _Watch, listed: _Header, namespace: str) -> list[Event]:
+def _objects(
+    document: bytes | Raw, header: _Header, watch: _Watch, listed: _Header, namespace: str
+) -> list[Event]:
     """The items of a typed list, such as a PodList, take their kind from it: `listed`."""
-    header = _header_of(document)
     kind = header.kind or listed.kind
     api_version = header.api_version or (listed.api_version if kind == listed.kind else "") or ""
     if not kind:
         raise BadInputError("the object has no `kind`")
     if kind.endswith("List") and (header.items or kind == "List"):
         of_items = _Header(api_version, kind.removesuffix("List"))
-        return _each(header.items or b"null", lambda item: _objects(item, watch, of_items, namespace))
+        return _each(
+            header.items or b"null", lambda item: _objects(item, _header_of(item), watch, of_items, namespace)
+        )
 
     # A custom resource's group has a dot, and its kind may be a namesake of one that berth reads.
     group = api_version.rpartition("/")[0]
