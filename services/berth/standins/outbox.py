@@ -32,7 +32,8 @@ class Outbox:
         self._unseen: set[Reference] = set()
         self._sent_at = cluster.listened
         # Moves on with each deletion, so that whatever takes a deleted object's name gets another uid.
-        self._salt = cluster.seq
+        # Until the first it is the same live and in replay, and so are names and the ties that they break.
+        self._salt = cluster.seq if cluster.deleted_uids else 0
 
     @property
     def awaits_journal(self) -> bool:

@@ -90,7 +90,12 @@ class StandIns:
             self._volumes.pod_changed(change, simulated=simulated)
         if pod.shape.controller or (old and old.shape.controller):
             self._owned_pod_changed(change, pod)
-        elif not (pod.evicted_at or self._budgets.watches or pod.pod.metadata.annotations):
+        elif not (
+            pod.evicted_at
+            or self._budgets.watches
+            or pod.pod.metadata.annotations
+            or self._cluster.config.descheduler
+        ):
             return
         if self._budgets.watches:
             self._budgets.pod_changed(change)
@@ -152,6 +157,7 @@ class StandIns:
     def _is_watched(self, pod: PodInfo) -> bool:
         return (
             is_simulated(pod.pod)
+            or self._cluster.config.descheduler is not None
             or owner_of(pod) in self._workloads.controllers
             or self._budgets.depend_on(pod)
         )
