@@ -30,7 +30,8 @@ class Recovery:
         try:
             self.projection.apply(decode_record(value or b""))
         except Exception as error:
-            raise BrokenJournalError(f"{self._topics.journal} at offset {offset}: {error}") from error
+            reason = "it does not follow from the records before it" if isinstance(error, KeyError) else error
+            raise BrokenJournalError(f"{self._topics.journal} at offset {offset}: {reason}") from error
         self.offset = offset
 
     async def catch_up(self, committed: int | None) -> None:

@@ -27,6 +27,7 @@ function contentOf(kind, name, detail) {
   const [tone, standing] = standingOf(detail);
   const title = h("div.bar", h("h2.name", name), !detail.missing && h(`span.badge.${tone}`, standing), close);
   if (detail.missing) return [title, h("p.lead", detail.missing)];
+  const absent = detail.explanation?.absent_kinds.join(", ");
   const exists = detail.explanation ?? detail.node;
   return [
     title,
@@ -35,6 +36,7 @@ function contentOf(kind, name, detail) {
     storyOf(detail),
     chips("Requests", Object.entries(detail.requests ?? {}).filter(([resource]) => resource !== "pods").map(requestText)),
     chips("Labels", Object.entries(detail.labels).map(([key, value]) => `${key}=${value}`)),
+    absent && h("p.quiet.footnote", `The input has none of these, and no filter here needs them: ${absent}.`),
   ];
 }
 

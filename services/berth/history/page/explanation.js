@@ -6,14 +6,13 @@ import { nodeLink } from "./place.js";
 
 const section = (title, items) => items.length && [h("h3", title), h("ul.facts", items.map((item) => h("li", item)))];
 
-export function explanationOf({ pod, headline, fit, ranking, cluster_says: says, gaps, absent_kinds: absent }) {
+export function explanationOf({ pod, headline, fit, ranking, cluster_says: says, gaps }) {
   return [
     h("p.lead", h("span.name", pod.split("/").pop()), ` ${headline.replace(/\.$/, "")}.`),
     fit && fitOf(fit),
     says && [h("h3", "The cluster's own scheduler"), h("blockquote", says.message), h(`p.${says.verdict}`, says.remark)],
     ranking && rankingOf(ranking),
     section("What the input lacks", gaps.map(gapOf)),
-    absent.length && h("p.quiet.footnote", `No objects of these kinds are in the input: ${absent.join(", ")}.`),
   ];
 }
 
