@@ -94,3 +94,18 @@ spec:
       containers:
         - name: berth
           args: [bridge, --host=0.0.0.0, --port=8080]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: berth-history, namespace: berth}
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/component: history}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/component: history}
+    spec:
+      automountServiceAccountToken: false
+      containers:
+        - name: berth
+          args: [run, history, --host=0.0.0.0, --port=8080]

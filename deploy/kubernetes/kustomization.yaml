@@ -12,6 +12,11 @@ resources:
 patches:
   - path: every-deployment.yaml
     target: {kind: Deployment}
+  # History decides nothing, and a second replica of it is never ready.
+  - target: {kind: Deployment, name: berth-history}
+    patch: |-
+      - {op: replace, path: /spec/replicas, value: 1}
+      - {op: replace, path: /spec/strategy, value: {type: Recreate}}
 
 configMapGenerator:
   - name: berth-environment

@@ -132,11 +132,14 @@ async def _ask(
 
 async def _client_for(kubeconfig: Kubeconfig) -> ApiClient:
     settings = Configuration()
+    settings.host = ""  # Its default would send the credentials to localhost.
     try:
         if kubeconfig.files:
             await load_kube_config(os.pathsep.join(kubeconfig.files), kubeconfig.context, settings)
         else:
             load_incluster_config(settings)
+        if not settings.host:
+            raise ValueError("its cluster names no server")
         client = ApiClient(settings)
     except (ConfigException, ClientError, OSError, ValueError, TypeError) as error:
         # For a missing key, the library goes on to quote the whole entry, with its secrets.

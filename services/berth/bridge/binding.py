@@ -1,8 +1,9 @@
 """Carries out a `Bound`: first the storage that waited for the pod, then the pod."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import msgspec
+from msgspec.structs import replace
 
 from berth.bridge.api import Api, path_of
 from berth.bridge.chore import Chore
@@ -12,10 +13,39 @@ from berth.model.node import may_schedule_onto
 from berth.model.records import Bound, VolumeChoice
 from berth.model.state import NodeInfo, PodInfo
 from berth.model.storage import SELECTED_NODE, PersistentVolume, PersistentVolumeClaim
+from berth.plugins.interface import PluginError
+from berth.plugins.trial import Trial
 
 # Tells the volume controller that it may free the volume again if the claim takes another.
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 BIND_TIMEOUT_SECONDS = 600
+
+
+def is_unwritten(pod: PodInfo) -> bool:
+    return pod.standing == "placed" and not pod.pod.spec.node_name
+
+
+def bindings_that_hold(cluster: Cluster) -> Iterator[Bound]:
+    """After a gap, those whose pod still passes every filter on its node.
+
+    Undoing them all would be as safe, but would give their room to pods that came later.
+    """
+    unwritten = [pod for pod in cluster.pods.values() if is_unwritten(pod) and pod.node in cluster.nodes]
+    if not unwritten:
+        return
+    trial = Trial(cluster)
+    for pod in unwritten:
+        trial.remove(pod)
+        try:
+            cycle = trial.cycle(replace(pod, standing="queued", node="", volumes=()))
+        except PluginError:
+            continue
+        if cycle.feasible[cycle.nodes.placements.nodes.row_of[pod.node]]:
+            trial.place(pod, pod.node)
+            unchecked = tuple(pod.shape.requests.keys() - cycle.profile.checked_requests(pod).keys())
+            yield Bound(
+                pod.key, pod.uid, pod.node, pod.volumes, unchecked, seq=pod.bound_seq, basis=cluster.seq
+            )
 
 
 class Binding(Chore):
@@ -41,7 +71,7 @@ class Binding(Chore):
             "target": {"kind": "Node", "name": node.name},
         }
         await self.api.call("POST", f"{path_of('Pod', pod.key)}/binding", binding)
-        await self.announce(pod, "Binding", "Scheduled", f"Successfully assigned {pod.key} to {node.name}")
+        await self.mention(pod, "Binding", "Scheduled", f"Successfully assigned {pod.key} to {node.name}")
         return True
 
     def _node_for(self, pod: PodInfo) -> NodeInfo:
@@ -49,7 +79,7 @@ class Binding(Chore):
         node = self.cluster.nodes.get(pod.node)
         if pod.terminating:
             raise ObstacleError("the pod is terminating")
-        if node is None or node.spec_seq > pod.bound_seq:
+        if node is None or node.spec_seq > self._decision.basis:
             raise ObstacleError(f"node {pod.node} has {'changed' if node else 'gone'}")
         requested = self.cluster.on(node.name).requested
         for resource in sorted(pod.shape.requests.keys() - self._decision.unchecked):

@@ -3,7 +3,6 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from contextlib import suppress
 from datetime import UTC, datetime
 
 import structlog
@@ -33,13 +32,17 @@ class Chore(ABC):
         """The `seq` of each decision that must be undone if this cannot be done."""
         return []
 
-    async def announce(
-        self, pod: PodInfo, action: str, reason: str, note: str, *, warning: bool = False, count: int = 1
-    ) -> None:
-        """Post an Event. Its name comes from its content, so a repeat adds to the first.
+    async def mention(self, pod: PodInfo, action: str, reason: str, note: str) -> None:
+        """An Event about a write that has been made. As in Kubernetes, its loss fails nothing."""
+        try:
+            await self.post_event(pod, "Normal", action, reason, note)
+        except ApiError as error:
+            structlog.get_logger().warning("event lost", pod=pod.key, reason=str(error))
 
-        As in Kubernetes, an Event that is lost fails nothing.
-        """
+    async def post_event(
+        self, pod: PodInfo, kind: str, action: str, reason: str, note: str, count: int = 1
+    ) -> None:
+        """Its name comes from its content, so a repeat adds to the first."""
         metadata, now = pod.pod.metadata, datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         digest = hashlib.blake2b(f"{pod.uid} {reason} {note}".encode(), digest_size=8).hexdigest()
         name = f"{metadata.name[:230].rstrip('.-')}.{digest}"
@@ -47,7 +50,7 @@ class Chore(ABC):
         event = {
             "metadata": {"name": name},
             "eventTime": now,
-            "type": "Warning" if warning else "Normal",
+            "type": kind,
             "action": action,
             "reason": reason,
             "note": note.encode()[:MAX_NOTE_BYTES].decode(errors="ignore"),
@@ -59,12 +62,11 @@ class Chore(ABC):
         try:
             await self.api.call("POST", events, event)
         except ApiError as error:
-            if error.code == CONFLICT and count > 1:
-                series = {"series": {"count": count, "lastObservedTime": now}}
-                with suppress(ApiError):
-                    await self.api.call("PATCH", f"{events}/{name}", series)
-            elif error.code != CONFLICT:
-                structlog.get_logger().warning("event lost", pod=pod.key, reason=str(error))
+            if error.code != CONFLICT:
+                raise
+            if count > 1:
+                series = {"count": count, "lastObservedTime": now}
+                await self.api.call("PATCH", f"{events}/{name}", {"series": series})
 
     async def set_status(self, pod: PodInfo, status: dict[str, object], version: str | None = None) -> None:
         """The uid keeps it off a namesake, and a `version` off a pod that has changed."""

@@ -31,7 +31,7 @@ class Eviction(Chore):
         try:
             if decision.service == "descheduler":
                 await self._evict()
-                await self.announce(pod, "Descheduled", decision.reason, decision.message)
+                await self.mention(pod, "Descheduled", decision.reason, decision.message)
             elif decision.service == "scheduler":
                 # As upstream, by uid: the victim's owner may have no right to know the preemptor's name.
                 preemptor = self.cluster.pods.get(decision.preemptor)
@@ -39,10 +39,10 @@ class Eviction(Chore):
                 await self._delete(
                     "PreemptionByScheduler", "berth: preempting to accommodate a higher priority pod"
                 )
-                await self.announce(pod, "Preempting", "Preempted", note)
+                await self.mention(pod, "Preempting", "Preempted", note)
             else:
                 await self._delete(decision.reason, f"berth: {decision.message}")
-                await self.announce(pod, "Evicting", decision.reason, f"Deleted, since {decision.message}")
+                await self.mention(pod, "Evicting", decision.reason, f"Deleted, since {decision.message}")
         except ApiError as error:
             if error.code != NOT_FOUND:
                 raise

@@ -21,9 +21,16 @@ class _Context(Schema, frozen=True):
     context: _Choice = _Choice()
 
 
+class _Named(Schema, frozen=True):
+    name: str
+
+
 class _File(Schema, frozen=True, rename="kebab"):
     current_context: str = ""
     contexts: tuple[_Context, ...] = ()
+    # The client library reads these, and takes their names for granted.
+    clusters: tuple[_Named, ...] = ()
+    users: tuple[_Named, ...] = ()
 
 
 class Kubeconfig(NamedTuple):

@@ -1,9 +1,14 @@
 """Tells the cluster why a pod is pending, and where room is held for it."""
 
+from datetime import timedelta
+
 from berth.bridge.api import Api
 from berth.bridge.chore import Chore, timestamp
 from berth.model.cluster import Cluster
 from berth.model.state import PodInfo, Setback
+
+# The API server drops an Event after an hour, and berth does not try a pod that nothing could have helped.
+REMIND_EVERY = timedelta(minutes=30)
 
 
 def has_news(pod: PodInfo) -> bool:
@@ -14,7 +19,8 @@ def has_news(pod: PodInfo) -> bool:
 class Report(Chore):
     def __init__(self, api: Api, cluster: Cluster, pod: PodInfo) -> None:
         super().__init__(api, cluster)
-        self.identity = (pod.setback, pod.nominated)
+        self._reminders = (cluster.time - pod.setback.time) // REMIND_EVERY if pod.setback else 0
+        self.identity = (pod.setback, pod.nominated, self._reminders)
         self._key = pod.key
 
     async def do(self) -> bool:
@@ -29,9 +35,8 @@ class Report(Chore):
             # Without the version, this could land on a pod that has been bound since.
             await self.set_status(pod, status, pod.pod.metadata.resource_version)
         if setback:
-            await self.announce(
-                pod, "Scheduling", "FailedScheduling", setback.message, warning=True, count=pod.attempts
-            )
+            count = pod.attempts + self._reminders
+            await self.post_event(pod, "Warning", "Scheduling", "FailedScheduling", setback.message, count)
         return True
 
 
