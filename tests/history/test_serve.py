@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from msgspec.structs import replace
 
+from berth.history.hosts import Hosts
 from berth.model.codec import encode
 from berth.model.records import Bound
 from berth.model.snapshot import dump
@@ -119,6 +120,21 @@ def test_loopback_names_are_answered_on_any_forwarded_port(address, host):
 @pytest.mark.parametrize("host", ["berth.example", "127.0.0.1.example:80", "localhost.example", "a:b:c", ""])
 def test_any_other_name_is_refused(address, host):
     assert {get(address, path, Host=host)[0].status for path in ("", "api/log", "metrics")} <= {400, 421}
+
+
+@pytest.mark.parametrize(
+    ("bound", "allowed", "answered"),
+    [
+        ("127.0.0.1", "", {"localhost"}),
+        ("::1", "Berth.example, other.example", {"localhost", "berth.example"}),
+        ("0.0.0.0", "", {"localhost", "berth.example", "foreign.example", "192.0.2.1"}),
+        ("0.0.0.0", "localhost", {"localhost", "192.0.2.1"}),
+    ],
+)
+def test_names_can_be_allowed_on_loopback_and_limited_elsewhere(monkeypatch, bound, allowed, answered):
+    monkeypatch.setenv("BERTH_ALLOWED_HOSTS", allowed)
+    names = ("localhost", "berth.example", "foreign.example", "192.0.2.1")
+    assert set(filter(Hosts([bound]).include, names)) == answered
 
 
 @pytest.mark.parametrize("path", ["", "app.js", "api/log", "api/pod", "nowhere", "healthz", "readyz"])

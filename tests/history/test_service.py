@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -12,11 +13,13 @@ from msgspec.structs import replace
 from berth.cli.main import main
 from berth.history.figures import Window
 from berth.history.projection import Retention
+from berth.history.recovery import Recovery
 from berth.kafka.clients import Brokers
 from berth.kafka.snapshots import store
 from berth.kafka.topics import Topics, create_missing
 from berth.kafka.trim import delete_before
 from berth.model.codec import decoder, encode
+from berth.model.errors import BrokenJournalError
 from berth.model.records import Bound, Deleted
 from tests.history.logs import answers_from, answers_of, ask, eventful, folded, projected
 from tests.kafka.test_connecting import PASSWORD, secured  # noqa: F401
@@ -46,8 +49,12 @@ class Journal:
 
         asyncio.run(write())
 
-    def trim(self, written):
+    def snapshot(self, written):
         asyncio.run(store(self._brokers, self._topics, folded(written), self.last_offset))
+        return self.last_offset
+
+    def trim(self, written):
+        self.snapshot(written)
         asyncio.run(delete_before(self._brokers, self._topics.journal, self.last_offset))
 
     def committed(self):
@@ -179,6 +186,29 @@ def test_a_record_that_cannot_be_folded_is_never_passed_over(live):
     assert f"error: {live.topic('journal')} at offset {bad}: the journal goes from" in history.output
     assert journal.committed() <= bad
     assert f"at offset {bad}" in live.berth("run", "history", "--port", history.port, exits=2).stderr
+
+
+def test_reading_starts_at_the_newest_snapshot_that_loses_nothing(live):
+    journal, records = Journal(live), eventful().journal
+    offsets = {}
+    for cut in (10, 20):
+        journal.write(records[cut - 10 : cut])
+        offsets[cut] = journal.snapshot(records[:cut])
+    journal.write(records[20:])
+
+    def first_seq(retention, committed=None, windows=()):
+        recovery = Recovery(Brokers(live.brokers), Topics(live.cluster), retention)
+        recovery.projection.figures.rows.update(windows)
+        asyncio.run(recovery.catch_up(committed))
+        assert recovery.projection.timeline.head.seq == len(records)
+        return recovery.projection.timeline.first_seq
+
+    assert first_seq(Retention()) == 1
+    assert first_seq(Retention(age=timedelta())) == 20
+    assert first_seq(Retention(records=len(records) - 15)) == 10
+    assert first_seq(Retention(age=timedelta()), committed=offsets[10] + 1) == 10
+    with pytest.raises(BrokenJournalError, match="If the journal was made anew"):
+        first_seq(Retention(), windows={str(2**33): Window(seq=len(records) + 1)})
 
 
 def test_it_follows_the_real_services_over_tls_and_sasl(secured, tmp_path):  # noqa: F811

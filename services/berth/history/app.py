@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import faust
 import structlog
-from faust.types import TP
+from faust.types import TP, StreamT
 
 from berth.history.figures import Window
 from berth.history.projection import Retention
@@ -156,9 +156,9 @@ class History:
             except Exception as error:
                 self._give_up(error)
 
-    async def _project(self, stream: faust.Stream[bytes]) -> None:
+    async def _project(self, stream: StreamT[bytes]) -> None:
         """Faust would acknowledge a record that this fails on, and carry on with the next."""
-        async for event in stream.noack().events():
+        async for event in cast("faust.Stream[bytes]", stream).noack().events():
             if self._stop.is_set():
                 continue
             try:

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
 from importlib.resources import files
-from ipaddress import ip_address
 from pathlib import PurePath
 from typing import Protocol
 
@@ -14,6 +13,7 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, Gauge
 
 from berth.history.details import node_at, pod_at
+from berth.history.hosts import VARIABLE, Hosts
 from berth.history.overview import log_of, matches_at, overview_at
 from berth.history.projection import Projection
 from berth.kafka.health import health_routes, listening
@@ -71,14 +71,13 @@ _ANSWERS: dict[str, Callable[[Source, int, _Query], object]] = {
 @asynccontextmanager
 async def serving(source: Source, host: str, port: int) -> AsyncIterator[str]:
     """Gives the page's address."""
-    on_loopback = True
+    hosts = Hosts([])
 
     @web.middleware
     async def refuse_foreign_hosts(request: web.Request, handler: Handler) -> web.StreamResponse:
-        """A web site can point its own name at loopback, and its scripts could then read the answers."""
-        if on_loopback and not _is_addressed_here(request):
-            return web.Response(status=421, text="berth listens on loopback, and answers only to localhost\n")
-        return await handler(request)
+        if hosts.include(_host_of(request)):
+            return await handler(request)
+        return web.Response(status=421, text=f"berth answers only to localhost and the names in {VARIABLE}\n")
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(HEADERS)
@@ -88,19 +87,15 @@ async def serving(source: Source, host: str, port: int) -> AsyncIterator[str]:
     application.add_routes([*_page_routes(), *_health_routes(source)])
     application.add_routes(_api_route(source, name) for name in _ANSWERS)
     async with listening(application, host, port) as runner:
-        on_loopback = all(_is_loopback(address[0]) for address in runner.addresses)
+        hosts = Hosts(address[0] for address in runner.addresses)
         yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}/"
 
 
-def _is_loopback(host: str) -> bool:
-    return host == "localhost" or ip_address(host).is_loopback
-
-
-def _is_addressed_here(request: web.Request) -> bool:
+def _host_of(request: web.Request) -> str:
     try:
-        return _is_loopback(request.url.host or "")
+        return request.url.host or ""
     except ValueError:
-        return False
+        return ""
 
 
 def _page_routes() -> list[web.RouteDef]:
