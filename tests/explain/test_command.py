@@ -201,3 +201,33 @@ def test_agreement_names_what_the_recording_lacks():
         "replay", SAMPLES / "kubectl-get-nodes.yaml", SAMPLES / "kubectl-watch-pods.json", "--observe"
     ).stdout
     assert "the input lacks the pod's ReplicaSet" in text
+
+
+def test_a_recorded_decision_that_recomputing_does_not_give_is_shown_and_flagged(tmp_path):
+    log = saved(tmp_path / "log.jsonl", node("big", cpu="64"), node("small"), pod("p", cpu="2"))
+    berth("replay", log, "--journal", journal := tmp_path / "journal.jsonl")
+    journal.write_text(journal.read_text().replace('"node":"big"', '"node":"small"'))
+    text = berth("explain", journal, "--pod", "p").stdout
+    assert text.startswith("default/p is bound to small.")
+    assert "recomputing it chooses big, UNLIKE the journal" in text
+
+
+def test_nothing_about_a_stand_ins_pod_passes_for_recorded():
+    inputs = [SAMPLES / "shop.yaml", SAMPLES / "kubectl-get-nodes.yaml"]
+    attempts = map(json.loads, berth("explain", *inputs, "-o", "jsonl").stdout.splitlines())
+    found = report(*inputs, "--pod", next(each["pod"] for each in attempts if "web" in each["pod"]))
+    assert [(mark, text.partition(" to ")[0]) for mark, text in told(found)] == [
+        ("simulated", "appeared"),
+        ("simulated", "was bound"),
+        ("simulated", "was ready"),
+    ]
+    assert found["caveat"] == "A stand-in for its controller made it."
+
+
+def test_another_schedulers_choice_is_not_scored(tmp_path):
+    log = [
+        *at(0, node("n1"), pod("p", schedulerName="volcano")),
+        *at(1, pod("p", schedulerName="volcano", on="n1")),
+    ]
+    found = report(saved(tmp_path / "log.jsonl", *log), "--pod", "p")
+    assert (found["ranking"], told(found)[-1]) == (None, ("recorded", "was placed on n1 by the cluster"))

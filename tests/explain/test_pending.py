@@ -199,7 +199,9 @@ def test_a_rule_whose_whole_kind_is_absent_is_not_checked():
     found = explained(node("n1"), pod("p", cpu="8", volumes=claiming("data")))
     assert found.headline == "is pending: blocked by insufficient cpu on the only node"
     [gap] = found.gaps
-    assert (gap.command, gap.unchecked[0]) == ("kubectl get pvc -A -o yaml", "VolumeBinding")
+    assert gap.command == "kubectl get pvc,pv,storageclasses,csinodes -A -o yaml"
+    assert "VolumeBinding" in gap.unchecked
+    assert "PersistentVolume" not in found.absent_kinds
 
     found = explained(node("n1"), pod("p", volumes=claiming("data")))
     assert "by the rules that could be checked" in found.headline

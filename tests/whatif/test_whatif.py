@@ -270,3 +270,9 @@ def test_a_journal_is_forked_from_the_placements_that_it_recorded(file, tmp_path
     bound["node"] = elsewhere = {"a": "b", "b": "a"}[bound["node"]]
     _, outage = runs(saved(journal, *records), "--fail", elsewhere, *fork)
     assert {each["name"]: each["recovery_seconds"] for each in outage["workloads"]}["default/web"] == 350
+
+
+def test_an_added_pod_with_a_generated_name_is_checked_too(file):
+    hook = pod(None, cpu="64", metadata={"generateName": "hook-"})
+    _, added = runs(file(*NODES), "--add", file(hook))
+    assert added["problems"] == ["Pod default/hook-added-1 is incomplete: 0 of 1 placed, 1 pending"]

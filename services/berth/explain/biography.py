@@ -17,7 +17,7 @@ from berth.explain.obstacles import Survey
 from berth.explain.pod import explain_pod
 from berth.explain.ranking import ranking_of
 from berth.explain.rereading import Attempt, is_attempt
-from berth.explain.story import StoryLine, description_of, story_lines
+from berth.explain.story import StoryLine, description_of, only_takes_defaults, story_lines
 from berth.model import records
 from berth.model.fold.pods import PodDecision
 from berth.model.records import Record
@@ -70,7 +70,7 @@ class Biography:
         own = [each for each in changes if type(each) is PodChange and each.subject.key == self._key]
         if own:
             self._changed(record, own[0])
-        elif self._replayed and changes and type(record) in (records.Bound, records.Evicted):
+        elif self._replayed and isinstance(record, records.Bound | records.Evicted) and not record.advisory:
             self._others["binding" if type(record) is records.Bound else "eviction"] += 1
         if own or self._may_concern(record, changes):
             self._write(record, changes)
@@ -86,7 +86,7 @@ class Biography:
         if self._ranking and self._ranking.node == self.latest.node:
             explanation = replace(explanation, ranking=self._ranking)
         explanation = replace(explanation, cluster_says=self._cluster_says or explanation.cluster_says)
-        caveats = [self._as_recorded] if self._is_simulated else []
+        caveats = [self._as_recorded] if self._is_simulated and self._replayed else []
         if self._others and self.latest.pending:
             counted = " and ".join(some(count, what) for what, count in self._others.items())
             caveats.append(f"This is after {counted} of other pods, which berth simulated.")
@@ -105,6 +105,8 @@ class Biography:
         self.latest = change.subject
         if old is None:
             self._ranking = self._cluster_says = None
+        if old and new and only_takes_defaults(old, new, record):
+            return
         if isinstance(record, records.Applied | records.Deleted) and not record.simulated:
             self._reported(record, old, new)
         elif _whereabouts(old) != _whereabouts(new):
@@ -121,7 +123,7 @@ class Biography:
             self._cluster_says = None
         elif message_of(new) != (message_of(old) if old else ""):
             self._owes_comparison = True
-        if old and node and node != old.node:
+        if old and node and node != old.node and self._bench.schedules(old):
             with self._bench.supposing({self._key: None}), suppress(PluginError):
                 self._ranking = ranking_of(self._bench.cycle(unplaced(old)), node, record.seq - 1)
 
@@ -168,20 +170,20 @@ class Biography:
         return detail
 
     def _recomputed(self, attempt: Attempt, pod: PodInfo) -> tuple[str, Ranking | None]:
+        if isinstance(attempt, records.Unschedulable) and attempt.stage == "Reserve":
+            return "", None
         cycle = self._bench.cycle(pod)
         choice = self._bench.strict_cycle(pod).choose()
         doubt = ""
         if choice != getattr(attempt, "node", None):
-            doubt = f"; this release of berth would choose {choice or 'no node'}, unlike the journal"
+            doubt = f"; recomputing it chooses {choice or 'no node'}, UNLIKE the journal"
         if isinstance(attempt, records.Unschedulable):
             return blocker_in(self._bench, Survey(cycle)) + doubt, None
         ranking = ranking_of(cycle, attempt.node, attempt.basis)
         return f"{ranking.feasible:,} of {some(ranking.nodes, 'node')} passed the filters{doubt}", ranking
 
     def _cause(self, seq: int) -> str | None:
-        if seq not in self._causes:
-            return None
-        return description_of(*self._causes[seq])
+        return description_of(*self._causes[seq]) if seq in self._causes else None
 
     def _obituary(self, pod: PodInfo) -> PodExplanation:
         last_word = next((each for each in reversed(self._lines) if each.seq == pod.evicted_seq), None)

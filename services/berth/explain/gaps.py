@@ -27,6 +27,8 @@ _RESOURCES = {
     "ReplicationController": "replicationcontrollers",
 }
 _SPREAD_OWNERS = ("ReplicaSet", "StatefulSet", "ReplicationController")
+# Only the claims tell which of the others are needed.
+_STORAGE = ("PersistentVolumeClaim", "PersistentVolume", "StorageClass", "CSINode")
 _NAMESPACED = ("PersistentVolumeClaim", "PodDisruptionBudget", "Service", *_SPREAD_OWNERS)
 RULES_BY_KIND = {
     "PersistentVolumeClaim": ("VolumeBinding", "VolumeZone", "VolumeRestrictions", "NodeVolumeLimits"),
@@ -56,7 +58,8 @@ def fetch(kind: str, keys: Iterable[str] = ()) -> str:
 
 
 def absent_kind(kind: str, consequence: str, unchecked: tuple[str, ...] = ()) -> Gap:
-    return Gap(kind, f"There is no {kind} at all, {consequence}.", fetch(kind), unchecked)
+    command = fetch_all(_STORAGE) if kind == _STORAGE[0] else fetch(kind)
+    return Gap(kind, f"There is no {kind} at all, {consequence}.", command, unchecked)
 
 
 def unchecked_rules(cluster: Cluster, pod: PodInfo) -> set[str]:
@@ -109,6 +112,8 @@ def gaps_in(cluster: Cluster) -> Iterator[Gap]:
 
 def other_absent_kinds(cluster: Cluster, gaps: Iterable[Gap]) -> tuple[str, ...]:
     named = {*_SPREAD_OWNERS, "RuntimeClass", *(gap.kind for gap in gaps)}
+    if _STORAGE[0] in named and is_absent(cluster, _STORAGE[0]):
+        named.update(_STORAGE)
     return tuple(kind for kind in _RESOURCES if kind not in named and is_absent(cluster, kind))
 
 

@@ -35,6 +35,11 @@ def explain_pod(cluster: Cluster, key: str, bench: Bench | None = None) -> PodEx
 def _placed(bench: Bench, pod: PodInfo) -> PodExplanation:
     standing, headline = _placed_standing(bench.cluster, pod)
     explanation = PodExplanation(pod.key, standing, headline, pod.node)
+    if not bench.schedules(pod):
+        scheduler = pod.shape.scheduler_name
+        return replace(
+            explanation, headline=f"{headline}. Its scheduler is {scheduler}, so berth has no scores"
+        )
     if not (pod.holds_room and pod.node in bench.cluster.nodes):
         return explanation
     with bench.supposing({pod.key: None}):

@@ -79,7 +79,7 @@ def description_of(record: Record, changes: Sequence[Change]) -> str:
 def _happenings(record: Record, changes: Sequence[Change], cause: str) -> Iterator[Happening]:
     if isinstance(record, records.Applied | records.Deleted):
         for change in changes:
-            if isinstance(change, PodChange) and (text := " and ".join(_pod_news(change.old, change.new))):
+            if isinstance(change, PodChange) and (text := " and ".join(_pod_news(change, record))):
                 yield "Pod", change.subject.key, text
             elif isinstance(change, NodeChange) and (
                 text := " and ".join(_node_news(change.old, change.new))
@@ -135,7 +135,17 @@ def _decided(decision: PodDecision, cause: str) -> Iterator[Happening]:
             yield "Node", decision.node, f"lost {key} {why}"
 
 
-def _pod_news(old: PodInfo | None, new: PodInfo | None) -> Iterator[str]:
+def only_takes_defaults(old: PodInfo, new: PodInfo, record: Record) -> bool:
+    """At the end of the sync that a pod came in, admission journals it again with the cluster's defaults."""
+    is_again = isinstance(record, records.Applied) and old.arrived_at == record.time and old.setback is None
+    before, after = old.pod, new.pod
+    return is_again and (before.metadata, before.status, old.node) == (after.metadata, after.status, new.node)
+
+
+def _pod_news(change: PodChange, record: Record) -> Iterator[str]:
+    old, new = change.old, change.new
+    if old and new and only_takes_defaults(old, new, record):
+        return
     if new is None:
         yield f"was deleted{f' from {old.node}' if old and old.node else ''}"
         return
@@ -143,6 +153,8 @@ def _pod_news(old: PodInfo | None, new: PodInfo | None) -> Iterator[str]:
         yield f"appeared, already on {new.node}" if new.node else "appeared"
     elif new.node != old.node:
         yield f"was placed on {new.node} by the cluster"
+    elif old.shape.spec.scheduling_gates and not new.shape.spec.scheduling_gates:
+        yield "had its scheduling gates removed"
     elif new.spec_seq != old.spec_seq and new.shape.spec != old.shape.spec:
         yield "had its spec changed"
     elif new.shape.labels != old.shape.labels:

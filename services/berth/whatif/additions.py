@@ -11,6 +11,15 @@ from berth.model.storage import PersistentVolume, PersistentVolumeClaim
 from berth.model.workloads import Workload
 
 
+def named(events: Iterable[Event]) -> Iterator[Event]:
+    """What has only a `generateName` needs a name by which to check on it."""
+    for number, event in enumerate(events, start=1):
+        if isinstance(event, Apply) and not (metadata := event.object.metadata).name:
+            metadata = replace(metadata, name=f"{metadata.generate_name}added-{number}")
+            event = replace(event, object=replace(event.object, metadata=metadata))
+        yield event
+
+
 def applied(cluster: Cluster, events: Iterable[Event]) -> Iterator[Event]:
     for event in events:
         if isinstance(event, Delete):

@@ -1,17 +1,23 @@
 """Plays one log to every run in step, so that it is read once and never held whole."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice
 
+from berth.explain.answers import Gap
 from berth.explain.gaps import absent_kind, gaps_in, is_absent
+from berth.model.cluster import Cluster
 from berth.model.config import Config
 from berth.model.errors import BadInputError
 from berth.model.events import Instant
+from berth.whatif.additions import named
+from berth.whatif.census import is_tied_to_its_node
 from berth.whatif.outcomes import Comparison
 from berth.whatif.partial import storage_gap, without_rules
 from berth.whatif.run import Changes, Run
 from berth.whatif.verdicts import Verdict
+from berth.wording import some
 
 BASELINE, SCENARIO = "baseline", "scenario"
 
@@ -26,6 +32,7 @@ def compare(
     reschedule: bool = False,
 ) -> Comparison:
     """With no `at`, configs hold from the start, and the changes are made once the end has settled."""
+    changes = replace(changes, add=list(named(changes.add)))
     first = list(islice(instants, 2))
     gap = storage_gap(first[0][1]) if len(first) == 1 else None
     if gap:
@@ -43,23 +50,26 @@ def compare(
     verdicts += [Verdict(run, verdicts[0]) for run in runs[1:]]
     outcomes = tuple(verdict.outcome() for verdict in verdicts)
 
-    cluster = runs[0].cluster
     gaps = [
-        *([gap] if gap else []),
+        *filter(None, [gap]),
         *gaps_in(runs[-1].cluster),
         *(gap for each in verdicts for gap in each.gaps),
     ]
     if changes.drain and is_absent(runs[-1].cluster, "PodDisruptionBudget"):
         gaps.append(absent_kind("PodDisruptionBudget", "so no budget held the drain back"))
-    notes = []
-    if configs and not any(run.tally.bound for run in runs):
-        notes.append(
-            "berth placed no pod, so no scheduler config could matter. --reschedule places them all."
-        )
-    seconds = (end - (runs[0].meter.started_at or cluster.time)).total_seconds()
-    return Comparison(
-        outcomes, seconds, tuple({each.command: each for each in reversed(gaps)}.values())[::-1], tuple(notes)
-    )
+    by_command: dict[str, Gap] = {}
+    for each in gaps:
+        by_command.setdefault(each.command, each)
+    seconds = (end - (runs[0].meter.started_at or end)).total_seconds()
+    notes = tuple(_kept_in_place(runs[0].cluster)) if configs and not reschedule else ()
+    return Comparison(outcomes, seconds, tuple(by_command.values()), notes)
+
+
+def _kept_in_place(cluster: Cluster) -> Iterator[str]:
+    if kept := sum(
+        bool(pod.pod.spec.node_name) and not is_tied_to_its_node(pod) for pod in cluster.pods.values()
+    ):
+        yield f"The input placed {some(kept, 'pod')}, whatever the config. --reschedule places them all anew."
 
 
 def _play(runs: list[Run], instants: Iterator[Instant], at: datetime | None) -> None:
