@@ -8,6 +8,7 @@ x-berth: &berth
   environment:
     BERTH_BROKERS: kafka:19092
     BERTH_CLUSTER: demo
+    BERTH_ALLOWED_HOSTS: localhost  # History listens on every interface of its container.
   depends_on:
     admission: {condition: service_healthy}
   restart: unless-stopped
