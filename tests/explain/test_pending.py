@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from berth.explain import Bench, blocker_of, explain_pod
 from berth.explain.obstacles import Survey
+from berth.explain.pod import explain_standing
 from berth.model.codec import encode
 from tests.explain.support import claiming
 from tests.support.dice import Dice
@@ -247,3 +249,10 @@ def test_on_random_clusters_obstacles_are_the_filters_and_asking_leaves_no_trace
         if each.pending:
             cycle = shared.cycle(each)
             assert np.array_equal(Survey(cycle).counts == 0, cycle.feasible)
+
+
+def test_a_placed_pods_standing_is_its_explanation_without_the_scores():
+    story = Story().at(0, node("n1"), pod("p", on="n1", volumes=claiming("data")))
+    whole = explain_pod(story.cluster, "default/p")
+    assert whole.ranking
+    assert explain_standing(story.cluster, story.pod("p")) == replace(whole, ranking=None)

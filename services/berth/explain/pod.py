@@ -28,6 +28,15 @@ def explain_pod(cluster: Cluster, key: str, bench: Bench | None = None) -> PodEx
         explanation = PodExplanation(
             key, standing, f"is {standing}, and a plugin fails on it: {error}", pod.node
         )
+    return _with_gaps(cluster, pod, explanation)
+
+
+def explain_standing(cluster: Cluster, pod: PodInfo) -> PodExplanation:
+    """For a pod that has a node: all but the scores, and so with no bench."""
+    return _with_gaps(cluster, pod, PodExplanation(pod.key, *_placed_standing(cluster, pod), pod.node))
+
+
+def _with_gaps(cluster: Cluster, pod: PodInfo, explanation: PodExplanation) -> PodExplanation:
     gaps = gaps_for(cluster, pod)
     return replace(explanation, gaps=tuple(gaps), absent_kinds=other_absent_kinds(cluster, gaps))
 
