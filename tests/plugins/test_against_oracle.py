@@ -70,7 +70,7 @@ def test_every_filter_score_and_preemption_agrees():
 
 @pytest.fixture
 def tiny_caches(monkeypatch):
-    monkeypatch.setattr(memo, "BUDGET_BYTES", 20_000)
+    monkeypatch.setattr(memo, "MOST_BYTES", 10_000)
     monkeypatch.setattr(pod_table, "MAX_MATCHINGS", 2)
 
 

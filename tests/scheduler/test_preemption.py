@@ -121,3 +121,9 @@ def test_nominees_come_to_rest_when_evictions_are_only_advice():
     story.at(1, pod("high", cpu="2", priority=100), pod("middle", cpu="2", priority=10))
     story.at(2, deleted(pod("low-0"))).at(600)
     assert seconds_of(story.records(Nominated)[-1]) < 10
+
+
+def test_a_nominee_does_not_wait_for_a_victim_whose_eviction_was_undone():
+    story = preempting()
+    story.at(10, {"type": "UNDO", "seq": story.records(Evicted)[0].seq})
+    assert [seconds_of(each) for each in story.records(Evicted)] == [1, 10]

@@ -5,8 +5,10 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-BUDGET_BYTES = 192 * 2**20
-ENTRY_BYTES = 4096
+# Enough for the arrays of several hundred shapes. Older ones are too stale to be worth mending.
+BYTES_PER_NODE = 8192
+LEAST_BYTES, MOST_BYTES = 16 * 2**20, 256 * 2**20
+ENTRY_BYTES = 2048
 
 
 class Memo:
@@ -14,7 +16,8 @@ class Memo:
 
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
-        self._bytes = 0
+        self._budget_bytes = self._bytes = 0
+        self.clear(0)
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         try:
@@ -28,11 +31,13 @@ class Memo:
         return self._values.get(key)
 
     def put(self, key: Hashable, value: object) -> None:
-        if self._bytes > BUDGET_BYTES:
-            self.clear()
+        if self._bytes > self._budget_bytes:
+            self._values.clear()
+            self._bytes = 0
         self._values[key] = value
         self._bytes += ENTRY_BYTES + getattr(value, "nbytes", 0)
 
-    def clear(self) -> None:
+    def clear(self, node_count: int) -> None:
         self._values.clear()
         self._bytes = 0
+        self._budget_bytes = min(max(BYTES_PER_NODE * node_count, LEAST_BYTES), MOST_BYTES)

@@ -89,7 +89,7 @@ class NodeTable:
 
     def touch(self, row: int) -> None:
         self._stale_rows[row] = None
-        self.memo.clear()
+        self.memo.clear(len(self.nodes))
 
     def measure(self, key: Hashable, read: Callable[[NodeInfo], float]) -> Numbers:
         column: Measure = self._column(key, Measure, read)

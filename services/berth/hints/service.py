@@ -84,8 +84,10 @@ class Hints(Service):
         for plugin in cohort.rejecters:
             if could_help(plugin, pod, change):
                 return plugin.name
+        if pod.nominated in _of_concern_to_nominees(change):
+            return DefaultPreemption.name
         for opening in openings_in(change) if cohort.seeks_node else ():
-            if opening.node == pod.nominated or opening.admits(cohort, self.cluster):
+            if opening.admits(cohort, self.cluster):
                 return opening.plugin(cohort)
         return None
 
@@ -94,11 +96,8 @@ class Hints(Service):
             woken = {
                 key: plugin for cohort, plugin in self._waitlist.helped_by(change) for key in cohort.pods
             }
-            # The room that a nominee waits for is held in its own name, so it looks taken to the index.
-            for opening in openings_in(change) if self.cluster.nominees else ():
-                woken = (
-                    dict.fromkeys(self.cluster.nominees.get(opening.node, ()), DefaultPreemption.name) | woken
-                )
+            for node in _of_concern_to_nominees(change) if self.cluster.nominees else ():
+                woken = dict.fromkeys(self.cluster.nominees.get(node, ()), DefaultPreemption.name) | woken
             if isinstance(change, PodChange):
                 woken.pop(change.subject.key, None)
             for key in sorted(woken.keys() & self._waitlist.cohort_of.keys()):
@@ -161,6 +160,18 @@ class Hints(Service):
         assert pod.setback is not None
         self._waitlist.discard(key)
         self._requeues.append((pod.setback.seq, Requeued(key, pod.uid, plugin, cause)))
+
+
+def _of_concern_to_nominees(change: Change) -> list[str]:
+    """The room that a nominee waits for is held in its own name, so it looks taken to the index."""
+    if (
+        isinstance(change, PodChange)
+        and change.old
+        and change.new
+        and change.old.preempted > change.new.preempted
+    ):
+        return [change.old.node]  # A victim's eviction was undone, so it will not be leaving.
+    return [opening.node for opening in openings_in(change)]
 
 
 def _matters_to_others(change: Change) -> bool:
