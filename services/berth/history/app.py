@@ -18,7 +18,7 @@ from berth.history.stories import Story
 from berth.history.tables import StoredTable, create_changelogs
 from berth.history.transport import MendedConsumer, MendedTransport
 from berth.history.web import DEFAULT_PORT, serving
-from berth.kafka.clients import BROKER_FAILURES, Brokers, describe
+from berth.kafka.clients import BATCH_BYTES, BROKER_FAILURES, Brokers, describe
 from berth.kafka.topics import Topics, create_missing
 
 COMMIT_SECONDS = 1
@@ -71,6 +71,7 @@ class History:
             # Faust's settings would otherwise yield to variables with names as common as BROKER_URL.
             env_prefix="BERTH_FAUST",
             producer_compression_type="lz4",
+            producer_max_batch_size=BATCH_BYTES,
             # What was not acknowledged is read again, so stopping need not wait for it.
             stream_wait_empty=False,
             table_standby_replicas=0,

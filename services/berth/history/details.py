@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from berth.explain import Bench, PodExplanation, StoryLine, explain_pod
 from berth.explain.answers import Ranking
+from berth.explain.pod import explain_standing
 from berth.explain.ranking import ranking_of
 from berth.explain.rereading import Attempt, Rereader
 from berth.history.overview import Moment, NodeSummary, moment_of, summary_of
 from berth.history.projection import Projection, seq_of
 from berth.history.stories import Story
 from berth.history.timeline import Timeline
+from berth.model.cluster import Cluster
 from berth.model.records import Bound
 from berth.model.resources import Amounts
 from berth.model.selectors import Labels
@@ -62,9 +64,9 @@ def pod_at(projection: Projection, seq: int, key: str) -> PodDetail | None:
     detail = PodDetail(moment_of(projection, seq), _excerpt(story, seq))
     if (pod := cluster.pods.get(key)) is None:
         return detail if story else None
-    explanation = explain_pod(cluster, key)
-    if ranking := _ranking_when_bound(projection.timeline, pod):
-        explanation = replace(explanation, ranking=ranking)
+    explanation = _as_bound(projection.timeline, cluster, pod) or explain_pod(
+        projection.timeline.at(seq), key
+    )
     return replace(detail, explanation=explanation, labels=pod.shape.labels, requests=pod.shape.requests)
 
 
@@ -87,11 +89,12 @@ def _excerpt(story: Story | None, seq: int) -> Excerpt:
     return Excerpt(lines, story.left_out + len(story.lines) - len(lines))
 
 
-def _ranking_when_bound(timeline: Timeline, pod: PodInfo) -> Ranking | None:
-    """The scores as the scheduler saw them. None unless they lead to the node that it chose."""
+def _as_bound(timeline: Timeline, cluster: Cluster, pod: PodInfo) -> PodExplanation | None:
+    """With the scores as the scheduler saw them. None unless they lead to the node that it chose."""
     bound = timeline.record(pod.bound_seq)
     if not isinstance(bound, Bound) or bound.reserved or bound.basis < timeline.first_seq:
         return None
+    explanation = explain_standing(cluster, pod)
     bench = Bench(timeline.at(bound.basis))
     found: list[Ranking] = []
 
@@ -102,4 +105,4 @@ def _ranking_when_bound(timeline: Timeline, pod: PodInfo) -> Ranking | None:
     # These records lie past the basis, so they are only assumed, and none is to be folded.
     with suppress(PluginError):
         Rereader(bench, lambda _: (), recompute).read(timeline.between(bound.basis, bound.seq))
-    return found[0] if found else None
+    return replace(explanation, ranking=found[0]) if found else None

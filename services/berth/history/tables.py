@@ -14,7 +14,9 @@ from berth.history.stories import Stories
 from berth.kafka.clients import Brokers
 from berth.model.codec import decoder, encode
 
-ROWS_IN_FLIGHT = 200
+ROWS_IN_FLIGHT = 1000
+# Kafka compacts only full segments, of 1 GB by default, and every start reads the whole topic.
+COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(4 * 2**20)}
 
 
 class _RowCodec(faust.Codec):
@@ -77,8 +79,7 @@ async def create_changelogs(brokers: Brokers, tables: Iterable[StoredTable]) -> 
 async def _create_missing(topics: list[str], admin: AIOKafkaAdminClient) -> None:
     existing = set(await admin.list_topics())
     replicas = min(3, len((await admin.describe_cluster())["brokers"]))
-    compacted = {"cleanup.policy": "compact"}
-    if missing := [NewTopic(each, 1, replicas, None, compacted) for each in topics if each not in existing]:
+    if missing := [NewTopic(each, 1, replicas, None, COMPACTED) for each in topics if each not in existing]:
         for topic, code, message in (await admin.create_topics(missing)).topic_errors:
             if code not in (0, TopicAlreadyExistsError.errno):
                 raise for_code(code)(f"cannot create {topic}: {message}")

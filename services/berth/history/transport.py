@@ -1,5 +1,6 @@
 """Faust's Kafka driver, mended. This reaches private names, which is why Faust's version is pinned."""
 
+from asyncio import CancelledError
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -45,6 +46,11 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         """Faust's own ends the whole app when the broker is away."""
         await self._ensure_consumer().commit({TopicPartition(*each): at for each, at in offsets.items()})
         return True
+
+    async def on_thread_stop(self) -> None:
+        """While the broker is away, aiokafka lets out the cancellation of a fetch that it was retrying."""
+        with suppress(CancelledError):
+            await super().on_thread_stop()
 
 
 class MendedConsumer(driver.Consumer):

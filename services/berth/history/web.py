@@ -105,7 +105,10 @@ def _page_routes() -> list[web.RouteDef]:
 
         return web.get("/" if name == "index.html" else f"/{name}", send)
 
-    return [route(file.name, file.read_bytes()) for file in (files("berth.history") / "page").iterdir()]
+    page = (files("berth.history") / "page").iterdir()
+    return [
+        route(file.name, file.read_bytes()) for file in page if PurePath(file.name).suffix in _MEDIA_TYPES
+    ]
 
 
 def _health_routes(source: Source) -> list[web.RouteDef]:
