@@ -5,7 +5,7 @@ import yaml
 
 from tests.bridge.proxy import Proxy
 from tests.bridge.support import Berth, manifests
-from tests.support.control_plane import ControlPlane
+from tests.support.control_plane import CONTROLLERS, ControlPlane
 from tests.support.objects import make
 
 
@@ -30,6 +30,18 @@ def control_plane():
 def plane(control_plane):
     control_plane.clear()
     return control_plane
+
+
+@pytest.fixture
+def controllers(plane):
+    with plane.running("kube-controller-manager", f"--controllers={CONTROLLERS}"):
+        yield
+
+
+@pytest.fixture
+def kube_scheduler(plane):
+    with plane.running("kube-scheduler"):
+        yield
 
 
 @pytest.fixture

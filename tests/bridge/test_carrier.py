@@ -1,7 +1,6 @@
 """What the carrier makes of a fold, in cases that a real cluster is slow or hard to bring about."""
 
 import asyncio
-from contextlib import asynccontextmanager
 
 import pytest
 import structlog
@@ -18,7 +17,7 @@ from berth.replay.shell import Replay
 from berth.roster import SERVICES
 from tests.bridge.proxy import status
 from tests.bridge.support import as_bridge, condition_of, pod
-from tests.support.objects import apart, node, taint
+from tests.support.objects import apart, deleted, make, node, taint
 from tests.support.story import Story, config_of
 
 BERTH = {"profiles": [{"schedulerName": "berth"}]}
@@ -47,15 +46,11 @@ class Scene(Story):
 
 @pytest.fixture
 async def scene(plane, proxy):
-    async with connected(find_kubeconfig(str(as_bridge(plane, proxy)), None)) as api, working(Crew()) as crew:
+    async with connected(find_kubeconfig(str(as_bridge(plane, proxy)), None)) as api:
+        crew = Crew()
         yield Scene(plane, api, crew)
-
-
-@asynccontextmanager
-async def working(crew):
-    yield crew
-    crew.dismiss()
-    await crew.work()
+        crew.dismiss()
+        await crew.work()
 
 
 async def until(condition):
@@ -100,6 +95,34 @@ async def test_a_node_that_another_scheduler_has_filled_is_not_bound_to(proxy, s
     scene.create(0, node("n1"), pod("web", cpu="3")).create(1, pod("theirs", cpu="3", on="n1"))
     await until(lambda: scene.undone)
     assert (scene.undone[0].reason, proxy.count("/binding")) == ("node n1 is now short of cpu", 0)
+
+
+async def test_the_pod_of_a_deleted_node_goes_at_once(plane, scene):
+    scene.carrier.resume()
+    scene.create(0, node("n1"), pod("web", on="n1")).at(1, deleted(node("n1"))).at(60)
+    await until(lambda: plane.get("Pod", "web") is None)
+
+
+async def test_a_claim_that_is_never_provisioned_frees_the_room(plane, scene):
+    late = make("StorageClass", "late", "storage.k8s.io/v1", provisioner="example.test/disks")
+    spec = {
+        "storageClassName": "late",
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": "1Gi"}},
+    }
+    scene.carrier.resume()
+    scene.create(
+        0,
+        late | {"volumeBindingMode": "WaitForFirstConsumer"},
+        make("PersistentVolumeClaim", "data", spec=spec),
+    )
+    scene.create(
+        0, node("n1"), pod("db", volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}])
+    )
+    await until(lambda: "annotations" in plane.get("PersistentVolumeClaim", "data")["metadata"])
+    scene.at(601)
+    await until(lambda: scene.undone)
+    assert scene.undone[0].reason == "its claims were not bound in time"
 
 
 async def test_a_report_that_is_refused_does_not_hold_up_the_binding(plane, proxy, scene):

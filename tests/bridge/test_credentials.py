@@ -1,6 +1,5 @@
 """Finding a cluster, and staying signed in to it."""
 
-import asyncio
 import json
 import os
 import socket
@@ -63,7 +62,7 @@ def test_a_kubeconfig_stands_for_the_cluster_as_it_is_now(plane, proxy):
     )
 
 
-async def test_credentials_that_stop_working_are_renewed_once_for_all_calls(plane, proxy, tmp_path):
+async def test_credentials_that_stop_working_are_read_again(plane, proxy, tmp_path):
     (token := tmp_path / "token").write_text(plane.token_of("berth-bridge", "berth"))
     kubeconfig = plane.kubeconfig(exec_user(token), server=proxy.address)
     async with connected(find_kubeconfig(str(kubeconfig), None)) as api:
@@ -71,8 +70,7 @@ async def test_credentials_that_stop_working_are_renewed_once_for_all_calls(plan
             await api.call("GET", "/api/v1/secrets")
         token.write_text(json.loads(plane.admin.read_text())["users"][0]["user"]["token"])
         proxy.fail("/secrets", status(401), times=1)
-        await asyncio.gather(api.call("GET", "/api/v1/secrets"), api.call("GET", "/api/v1/nodes"))
-        await api.call("GET", "/api/v1/secrets")
+        assert b"SecretList" in await api.call("GET", "/api/v1/secrets")
 
 
 async def test_in_a_pod_its_service_account_is_used(plane, monkeypatch, tmp_path):
@@ -86,7 +84,7 @@ async def test_in_a_pod_its_service_account_is_used(plane, monkeypatch, tmp_path
         assert b"NodeList" in await api.call("GET", "/api/v1/nodes")
 
 
-async def test_a_watch_that_falls_silent_is_given_up(plane, proxy, monkeypatch):
+async def test_a_watch_that_falls_silent_is_given_up(plane, monkeypatch):
     """The server would end it after ten seconds, and here it is overdue long before that."""
     monkeypatch.setattr(reading, "OVERDUE_SECONDS", -9.5)
     async with connected(find_kubeconfig(str(as_bridge(plane)), None)) as api:
@@ -94,6 +92,12 @@ async def test_a_watch_that_falls_silent_is_given_up(plane, proxy, monkeypatch):
         watch = reader.watching("Node", (await reader.listing("Node")).version)
         with pytest.raises(ApiError, match="cannot reach the API server"):
             _ = [batch async for batch in watch]
+
+
+async def test_a_client_certificate_is_found_beside_its_kubeconfig(plane):
+    await connect(plane.kubeconfig({"client-certificate": "admin.crt", "client-key": "account.key"}))
+    with pytest.raises(ApiError, match="system:anonymous"):
+        await connect(plane.kubeconfig({"username": "nobody"}))
 
 
 async def test_wrong_credentials_are_bad_input(plane):

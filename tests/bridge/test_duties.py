@@ -77,12 +77,11 @@ def test_they_are_carried_out_when_asked_for(plane, proxy, berth, request):
     berth.wait_to_agree()
 
 
-def test_a_shadow_compares_itself_with_kube_scheduler_and_writes_nothing(plane, proxy, berth, request):
+@pytest.mark.usefixtures("kube_scheduler")
+def test_a_shadow_compares_itself_with_kube_scheduler_and_writes_nothing(plane, proxy, berth):
     plane.create(node("roomy"), node("busy"), node("closed", taints=[taint("closed")]))
     plane.create(pod("resident", cpu="2", memory="8Gi", on="busy"))
     shadow = berth.up("--shadow")
-    plane.start_client("kube-scheduler")
-    request.addfinalizer(lambda: plane.kill("kube-scheduler"))
     plane.create(pod("agreed", cpu="1", schedulerName="default-scheduler"))
     plane.create(pod("huge", cpu="9", schedulerName="default-scheduler"))
     assert node_of(plane, "agreed") == "roomy"

@@ -80,6 +80,3 @@ def test_the_bridge_outlives_a_restart_of_the_api_server(plane, berth):
     assert berth.read("requeues") == []
     # The new server no longer has the old versions, so this was a real 410.
     assert "answered 410" in bridge.output
-    # The controllers would take long to find it again.
-    plane.kill("kube-controller-manager")
-    plane.start_controllers()

@@ -1,5 +1,6 @@
 """Decisions reach a real cluster, under the shipped RBAC rules."""
 
+import pytest
 import yaml
 
 from tests.bridge.proxy import status
@@ -19,6 +20,7 @@ SAMPLES = ROOT / "tests" / "data" / "samples"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
 
+@pytest.mark.usefixtures("controllers")
 def test_the_shop_is_scheduled_though_the_bridge_is_killed_half_way(plane, proxy, berth):
     for each in yaml.safe_load((SAMPLES / "kubectl-get-nodes.yaml").read_text())["items"]:
         plane.create(each | {"metadata": {field: each["metadata"][field] for field in ("name", "labels")}})
@@ -30,12 +32,13 @@ def test_the_shop_is_scheduled_though_the_bridge_is_killed_half_way(plane, proxy
         return [each for each in plane.all("Pod") if each["spec"].get("nodeName")]
 
     first = berth.up()
-    mend = proxy.fail("POST .*/((db|logs)-.*/binding|events)", status(503, retryAfterSeconds=30))
+    second = berth.bridge(direct=True)
+    proxy.fail("POST .*/((db|logs)-.*/binding|events)", status(503, retryAfterSeconds=30))
     plane.kubectl("apply", "-f", "-", feed=yaml.safe_dump_all(shop))
     wait_for(lambda: len(bound()) == 9 and proxy.count("(db|logs)-.*/binding") >= 9, "half of the shop")
+    second.wait_to_log("standing by")
+    assert len(bound()) == 9
     first.kill()
-    mend()
-    berth.bridge(direct=True)
 
     wait_for(lambda: len(bound()) == 18, "the rest of the shop")
     assert [each["metadata"]["name"] for each in plane.all("Pod") if not each["spec"].get("nodeName")] == [
@@ -126,6 +129,7 @@ def test_a_failed_binding_is_retried_or_frees_its_room(plane, proxy, berth):
     berth.wait_to_agree()
 
 
+@pytest.mark.usefixtures("controllers")
 def test_claims_that_waited_are_bound_before_their_pod(plane, berth):
     def storage(name, provisioner):
         kind = make("StorageClass", name, "storage.k8s.io/v1", provisioner=provisioner)

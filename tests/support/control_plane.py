@@ -7,7 +7,7 @@ import shutil
 import ssl
 import subprocess
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -20,7 +20,7 @@ from tests.support.broker import free_ports, wait_for
 VERSION = "1.34.3"
 PACKAGES = f"kubernetes-server={VERSION} kubernetes-client={VERSION} etcd"
 # No kubelet renews a Lease here, so the node lifecycle controller would taint every node.
-CONTROLLERS = "deployment,replicaset,statefulset,daemonset,disruption,serviceaccount,persistentvolume-binder"
+CONTROLLERS = "deployment,replicaset,statefulset,daemonset,disruption,persistentvolume-binder"
 WITHOUT_ADMISSION = "TaintNodesByCondition,StorageObjectInUseProtection,ServiceAccount"
 
 
@@ -59,11 +59,12 @@ class ControlPlane:
                 f"--initial-advertise-peer-urls={peer}",
                 f"--initial-cluster=default={peer}",
             )
-            key = ["openssl", "genrsa", "-out", self.folder / "account.key", "2048"]
-            subprocess.run(key, check=True, capture_output=True)
+            # One key signs tokens, and is that of an administrator's certificate.
+            signing = "openssl req -x509 -nodes -newkey rsa:2048 -keyout account.key -out admin.crt -subj"
+            subject = "/CN=admin/O=system:masters"
+            subprocess.run([*signing.split(), subject], cwd=self.folder, check=True, capture_output=True)
             (self.folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
             self.start_api_server()
-            self.start_controllers()
         except BaseException:
             self.__exit__()
             raise
@@ -95,6 +96,7 @@ class ControlPlane:
             "--endpoint-reconciler-type=none",
             f"--cert-dir={self.folder}",
             f"--token-auth-file={self.folder}/tokens.csv",
+            f"--client-ca-file={self.folder}/admin.crt",
             "--authorization-mode=RBAC",
             f"--service-account-key-file={self.folder}/account.key",
             f"--service-account-signing-key-file={self.folder}/account.key",
@@ -114,11 +116,14 @@ class ControlPlane:
 
         wait_for(is_ready, "the API server", 180)
 
-    def start_controllers(self):
-        self.start_client("kube-controller-manager", f"--controllers={CONTROLLERS}")
-
-    def start_client(self, program, *flags):
+    @contextmanager
+    def running(self, program, *flags):
+        """The controller manager or the scheduler. Left on, it would write into the next test."""
         self.start(program, f"--kubeconfig={self.admin}", "--leader-elect=false", "--secure-port=0", *flags)
+        try:
+            yield
+        finally:
+            self.kill(program)
 
     def kubeconfig(self, user, *, server=None, namespace=None, current="test"):
         cluster = {
@@ -196,7 +201,7 @@ class ControlPlane:
         return self.call("GET", path)["items"]
 
     def clear(self):
-        """Deletes what tests make, with owners before what they own."""
+        """Deletes what tests make."""
         kinds = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "PodDisruptionBudget", "Pod", "Node")
         for kind in (*kinds, "PersistentVolumeClaim", "PersistentVolume", "StorageClass"):
             for each in self.all(kind):
