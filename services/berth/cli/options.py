@@ -21,7 +21,7 @@ _SECONDS_BY_UNIT = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d{1,12}(?:\.\d{1,9})?)(ms|s|m|h|d)"
 
 
-class _MomentType(click.ParamType):  # type: ignore[type-arg]  # Older clicks are not generic.
+class _MomentType(click.ParamType):
     name = "time"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Moment:

@@ -19,18 +19,18 @@ class Placements:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.nodes = NodeTable()
-        self.placed = PodTable(cluster)
+        for node in cluster.nodes.values():
+            self.nodes.put(node)
+        placed = [pod for name in cluster.nodes for pod in cluster.on(name).pods.values()]
+        self.placed = PodTable(cluster, placed, [self.nodes.row_of[pod.node] for pod in placed])
         self.nominated = PodTable(cluster)
         self.lineup = Lineup(self.placed)
         self.services = ServiceIndex(cluster)
-        # By kind, how often its objects have changed, for the keys of caches that read them.
-        self.revisions = dict.fromkeys(cluster.objects, 0)
         self._pods_by_missing_node: dict[str, dict[str, PodInfo]] = {}
         self._missing_node_of: dict[str, str] = {}
-        for node in cluster.nodes.values():
-            self.nodes.put(node)
         for key, pod in cluster.pods.items():
-            self.put_pod(key, pod)
+            if key not in self.placed.slot_of and pod.counts_on:
+                self._add(pod)
 
     def put_pod(self, key: str, pod: PodInfo | None) -> None:
         if (slot := self.placed.slot_of.get(key)) is not None:
@@ -68,7 +68,6 @@ class Placements:
 
     def object_changed(self, change: ObjectChange) -> None:
         subject = change.subject
-        self.revisions[subject.kind] += 1
         match subject:
             case Service():
                 self.services.changed(change)

@@ -1,14 +1,15 @@
 """One slot for each pod on a known node, with what the pods on each node add up to."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from berth.engine.arrays import EXACT_BELOW, Indexes, Numbers, resized
+from berth.engine.arrays import EXACT_BELOW, Indexes, Numbers, resized, tally
 from berth.engine.groups import Group, Matching, Slots, Tagger, TagIndex
 from berth.model.cluster import Cluster
 from berth.model.selectors import Label, SelectorIndex
+from berth.model.shape import Shape
 from berth.model.state import PodInfo
 
 MAX_MATCHINGS = 4096
@@ -18,22 +19,28 @@ NO_SLOTS: Indexes = np.zeros(0, np.intp)
 class PodTable:
     """Slot 0 is never used, so that it can stand for no pod."""
 
-    def __init__(self, cluster: Cluster) -> None:
-        self.pods: dict[int, PodInfo] = {}
-        self.slot_of: dict[str, int] = {}
+    def __init__(self, cluster: Cluster, pods: Sequence[PodInfo] = (), rows: Sequence[int] = ()) -> None:
+        self.pods = dict(enumerate(pods, start=1))
+        self.slot_of = {pod.key: slot for slot, pod in self.pods.items()}
         self.slots_by_row: dict[int, dict[int, None]] = {}
-        self.priorities: Counter[int] = Counter()
-        self.rows: Indexes = np.zeros(64, np.intp)
-        self.priority_of_slot: Numbers = np.full(64, -np.inf)
+        for slot, row in enumerate(rows, start=1):
+            self.slots_by_row.setdefault(row, {})[slot] = None
+        priorities = [pod.shape.priority for pod in pods]
+        self.priorities = Counter(priorities)
+        self.priority_of_slot: Numbers = np.array([-np.inf, *priorities])
+        self.rows: Indexes = np.array([0, *rows], np.intp)
         # The rows that have changed, oldest first, for caches that mend themselves.
         self.changed_rows: list[int] = []
         self.changes_forgotten = 0
 
         self._cluster = cluster
         self._free_slots: list[int] = []
-        self._row_capacity = 64
-        self._amounts_by_slot: dict[str, Numbers] = {}
-        self._totals_by_row: dict[str, Numbers] = {}
+        self._row_capacity = max(rows, default=0) + 64
+        self._amounts_by_slot = _footprints(pods)
+        self._totals_by_row = {
+            resource: tally(self.rows, self._row_capacity, amounts)
+            for resource, amounts in self._amounts_by_slot.items()
+        }
         self._tag_indexes: dict[Tagger, TagIndex] = {}
         self._matchings: dict[Matching, Slots] = {}
         self._matchings_by_label: SelectorIndex[Matching] = SelectorIndex()
@@ -191,3 +198,14 @@ class PodTable:
     def _make_room(self, rows: int) -> None:
         self._row_capacity = 2 * rows
         self._totals_by_row = {name: resized(each, 2 * rows) for name, each in self._totals_by_row.items()}
+
+
+def _footprints(pods: Sequence[PodInfo]) -> dict[str, Numbers]:
+    """By resource, each slot's amount. Each shape is read once."""
+    shape_ids: dict[Shape, int] = {}
+    id_of_slot = np.array([0, *[shape_ids.setdefault(pod.shape, len(shape_ids) + 1) for pod in pods]])
+    by_shape: defaultdict[str, Numbers] = defaultdict(lambda: np.zeros(len(shape_ids) + 1))
+    for shape, shape_id in shape_ids.items():
+        for resource, amount in shape.footprint:
+            by_shape[resource][shape_id] = amount
+    return {resource: amounts[id_of_slot] for resource, amounts in by_shape.items()}
