@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from berth.verify import verify
 from tests.bridge.support import DEPLOY, IN_STEP, condition_of, event_of, is_terminating, node_of, pod
 from tests.support.broker import wait_for
 from tests.support.objects import make, node, owned_by, taint
@@ -47,6 +48,7 @@ def test_taints_and_evictions_are_advice_by_default(proxy, berth):
     assert not proxy.count(WRITES)
     berth.wait_to_agree()
     assert [held.taint.key for held in berth.picture().nodes["pressed"].held_taints] == ["theirs"]
+    assert verify(enumerate((value.encode() for _, value in berth.messages("journal")), 1)).fault is None
 
 
 @pytest.mark.usefixtures("troubles")
