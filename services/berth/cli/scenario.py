@@ -50,8 +50,7 @@ class Scenario:
         """Decisions take effect, also on a recording or on the journal of a bridged cluster."""
         if not self.advises_by_default:
             return self
-        config = replace(self.config, settings=replace(self.config.settings, advisory=()), terms=None)
-        return Scenario(config, self.instants, self.start, self.journal)
+        return Scenario(self.config.deciding(), self.instants, self.start, self.journal)
 
     def rescheduled(self) -> "Scenario":
         config = self.deciding().config

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
-from msgspec.structs import replace
 
 from berth.cli.options import TIME, Moment
 from berth.cli.scenario import read_scenario, scenario_options
 from berth.cli.terminal import notice, printable, warn
 from berth.inputs import read_config, read_instants
 from berth.model.codec import encode
-from berth.model.config import Config
 from berth.whatif import Changes, compare
 from berth.whatif.comparison import BASELINE
 from berth.whatif.text import comparison_lines
@@ -61,7 +59,7 @@ def whatif(
         raise click.UsageError("Only one file can be standard input.")
     if check and not (config_paths or drain or fail or add):
         raise click.UsageError("--check needs something to check: --config, --drain, --fail or --add.")
-    configs = {name: _deciding(read_config([path], notice)) for name, path in _named(config_paths).items()}
+    configs = {name: read_config([path], notice).deciding() for name, path in _named(config_paths).items()}
     added = [event for _, events in read_instants(add, namespace, warn) for event in events] if add else []
     scenario = read_scenario(paths, namespace, brokers, cluster, [baseline_config] if baseline_config else [])
     fork = scenario.time_of(at, "--at")
@@ -70,7 +68,7 @@ def whatif(
         scenario.journal.skip_to(fork)
 
     changes = Changes(drain, fail, added)
-    baseline = _deciding(scenario.config)
+    baseline = scenario.config.deciding()
     comparison = compare(scenario.instants, baseline, configs, changes, at=fork, reschedule=reschedule)
     if output:
         sys.stdout.buffer.write(encode(comparison) + b"\n")
@@ -87,8 +85,3 @@ def _named(paths: Sequence[str]) -> dict[str, str]:
         Path(path).stem if stems.count(Path(path).stem) == 1 else str(Path(path).absolute()): path
         for path in paths
     }
-
-
-def _deciding(config: Config) -> Config:
-    """Advice would change nothing."""
-    return replace(config, settings=replace(config.settings, advisory=()), terms=None)

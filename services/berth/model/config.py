@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from berth.model.codec import Schema
 from berth.model.descheduler_policy import DeschedulerPolicy
@@ -100,6 +101,10 @@ class Config(Schema, frozen=True):
     descheduler: DeschedulerPolicy | None = None
     settings: Settings = Settings()
     terms: Terms | None = None
+
+    def deciding(self) -> "Config":
+        """The same, but with no decision that is only advice."""
+        return replace(self, settings=replace(self.settings, advisory=()), terms=None)
 
     def only_advises(self, decision: str, service: str) -> bool:
         if (
