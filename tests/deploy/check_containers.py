@@ -132,21 +132,23 @@ def test_a_restart_keeps_the_log_and_binds_nothing_twice(stack, stop):
     assert stack.kafka.read("bindings") == [*bindings, last]
     stack.wait_to_show(bindings[0])
     stack.wait_to_show(last)
-    assert "OK" in stack.run("docker compose run --rm -T feed verify")
+    assert "OK" in stack.run("docker compose exec -T feed berth verify")
 
 
 def test_an_override_gives_admission_a_config(stack, tmp_path):
     override = tmp_path / "override.yml"
     override.write_text(example("--config"))
     assert "descheduler" not in stack.kafka.read("journal", "Configured")[-1]["config"]
-    stack.run(f"docker compose --file docker-compose.yml --file {override} up --wait admission")
+    stack.run(f"docker compose --file docker-compose.yml --file {override} up --wait")
     wait_for(lambda: "descheduler" in stack.kafka.read("journal", "Configured")[-1]["config"], "the policy")
 
 
 def test_services_stop_cleanly_when_asked(stack, engine):
-    stack.run("docker compose stop")
+    # Admission goes first: its last snapshot needs DNS, which podman 4.3 can lose when containers leave.
+    stack.run("docker compose stop admission; docker compose stop")
     codes = {name: each.attrs["State"]["ExitCode"] for name, each in containers_of(engine).items()}
-    assert codes == dict.fromkeys(codes, 0) | {"kafka": 143}  # Java's answer to SIGTERM.
+    expected = dict.fromkeys(codes, 0) | {"kafka": 143}  # Java's answer to SIGTERM.
+    assert codes == expected, stack.run("docker compose logs --tail 10")
 
 
 def test_the_image_decides_as_the_checkout_does(stack, engine):
