@@ -52,6 +52,8 @@ def test_the_shop_is_placed_once_and_stays_so_when_every_service_is_killed(live)
     assert len({each["pod"] for each in bindings}) == 18
 
     for service in services:
+        service.wait_to_log("leading")
+    for service in services:
         service.kill()
     live.berth("produce", SAMPLES / "shop.yaml")
     for service in [live.run(name) for name in CORE]:
