@@ -35,7 +35,8 @@ class Memo:
             self._values.clear()
             self._bytes = 0
         self._values[key] = value
-        self._bytes += ENTRY_BYTES + getattr(value, "nbytes", 0)
+        parts = value if isinstance(value, tuple) else (value,)
+        self._bytes += ENTRY_BYTES + sum(getattr(part, "nbytes", 0) for part in parts)
 
     def clear(self, node_count: int) -> None:
         self._values.clear()

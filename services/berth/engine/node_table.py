@@ -34,7 +34,11 @@ class Categories(Generic[Value]):
     def among(self, values: tuple[Value, ...]) -> Mask:
         wanted = np.zeros(self.count, np.bool_)
         wanted[[self.id_of[value] for value in values if value in self.id_of]] = True
-        return wanted[self.ids]
+        return wanted.take(self.ids)
+
+    def found_among(self, members: Mask) -> Indexes:
+        """The ids that these nodes have."""
+        return np.bincount(self.ids.take(members.nonzero()[0])).nonzero()[0]
 
     def update(self, nodes: list[NodeInfo], rows: list[int]) -> None:
         self.ids = resized(self.ids, len(nodes))

@@ -1,6 +1,7 @@
 """What a plugin sees: every node at once."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -82,16 +83,13 @@ class Nodes:
         return self._table.categories(("taints",), lambda node: node.taints or None)
 
     def selected_by(self, selector: NodeSelector) -> Mask:
-        return self.cached(selector, lambda: self._any(map(self.meeting, selector.node_selector_terms)))
+        terms = selector.node_selector_terms or (NodeSelectorTerm(),)
+        return self.cached(selector, lambda: reduce(np.logical_or, map(self.meeting, terms)))
 
     def meeting(self, term: NodeSelectorTerm) -> Mask:
         masks = [self._meets(self.label(each.key), each) for each in term.match_expressions]
         masks += [self._meets(self._names(), each) for each in term.match_fields]
-        if not masks:
-            return np.zeros(len(self), np.bool_)
-        for mask in masks[1:]:
-            masks[0] &= mask
-        return masks[0]
+        return reduce(np.logical_and, masks) if masks else np.zeros(len(self), np.bool_)
 
     def named(self, names: Iterable[str]) -> Mask:
         mask, row_of = np.zeros(len(self), np.bool_), self._table.row_of
@@ -120,13 +118,25 @@ class Nodes:
         counts = tally(self.rows_of(group), len(self))
         return counts if (shift := self.shift(group)) is None else counts + shift
 
-    def count_in_domain(self, group: Group, topology_key: str) -> Numbers:
-        """For each node, the group's pods on all nodes that share its label. Zero for a node without it."""
+    def without_in_domain(self, group: Group, topology_key: str) -> Mask:
+        """The nodes that share their label with none that has a pod of the group, or have no such label."""
         domains = self.label(topology_key)
-        by_domain = tally(domains.ids[self.rows_of(group)], domains.count)
-        by_domain[0] = 0
-        counts = by_domain[domains.ids]
-        return counts if (shift := self.shift(group)) is None else counts + shift * (domains.ids > 0)
+        occupied = domains.ids[self.rows_of(group)]
+        if (shift := self.shift(group)) is not None:
+            return (tally(occupied, domains.count)[domains.ids] + shift <= 0) | (domains.ids < 1)
+        free = np.ones(domains.count, np.bool_)
+        free[occupied], free[0] = False, True
+        return free.take(domains.ids)
+
+    def weigh_by_domain(self, pulls: Iterable[tuple[Group, str, int]]) -> Numbers:
+        """Each pod of each group adds a weight to all the nodes that share a label with its own."""
+        by_key: dict[str, Numbers] = {}
+        for group, key, weight in pulls:
+            domains = self.label(key)
+            weights = tally(domains.ids[self.rows_of(group)], domains.count) * weight
+            weights[0] = 0
+            by_key[key] = by_key[key] + weights if key in by_key else weights
+        return reduce(np.add, [weights.take(self.label(key).ids) for key, weights in by_key.items()])
 
     def tagged(self, tagger: Tagger, headings: Iterable[Hashable]) -> list[Tagged]:
         """The groups that are filed under any of these headings."""
@@ -142,12 +152,6 @@ class Nodes:
 
     def _names(self) -> Categories[str]:
         return self._table.categories(("name",), lambda node: node.name)
-
-    def _any(self, masks: Iterable[Mask]) -> Mask:
-        union = np.zeros(len(self), np.bool_)
-        for mask in masks:
-            union |= mask
-        return union
 
     @staticmethod
     def _meets(values: Categories[str], requirement: Requirement) -> Mask:

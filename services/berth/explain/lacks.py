@@ -93,7 +93,7 @@ class Lacks:
             with_only_this = respecified(self._pod, replace(spec, topology_spread_constraints=(rule,)))
             if not Diagnosis(with_only_this, self._nodes, [plugin]).feasible[row]:
                 spread = spread_of(rule, self._pod.shape)
-                peers = some(int(self._nodes.count_in_domain(spread.peers, spread.key)[row]), "pod")
+                peers = some(int(self._nodes.weigh_by_domain([(spread.peers, spread.key, 1)])[row]), "pod")
                 yield (
                     f"{peers} with {selector_text(spread.selector.requirements)} {_within(node, spread.key)}"
                     f" already, and maxSkew is {rule.max_skew}"

@@ -11,7 +11,7 @@ from berth.model.state import PodInfo
 from berth.plugins.diagnosis import Diagnosis, Objection, checked_mask, summarise
 from berth.plugins.interface import MAX_MESSAGE_LENGTH, BuiltIn, Plugin, PluginError, Preemption, Rejection
 from berth.plugins.profile import Profile
-from berth.plugins.scores import MAX_SCORE, break_tie
+from berth.plugins.scores import MAX_SCORE, break_tie, greatest
 
 
 def gate(pod: PodInfo, profile: Profile) -> Gated | None:
@@ -46,8 +46,7 @@ class Cycle:
     def best(self) -> Mask:
         """The nodes that are tied for the highest score."""
         feasible = self.feasible
-        count = np.count_nonzero(feasible)
-        if count < 2:
+        if np.count_nonzero(feasible) < 2:
             return feasible
         varying = [
             scores if weight == 1 else scores * weight
@@ -57,10 +56,8 @@ class Cycle:
         if not varying:
             return feasible
         totals = reduce(np.add, varying)
-        if count < len(feasible):
-            totals = totals * feasible
-        best: Mask = totals == totals[totals.argmax()]
-        return best if count == len(feasible) else best & feasible
+        best: Mask = (totals == greatest(totals, feasible)) & feasible
+        return best
 
     def best_rows(self) -> Indexes:
         return np.flatnonzero(self.best())

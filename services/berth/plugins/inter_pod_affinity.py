@@ -16,7 +16,7 @@ from berth.model.state import Change, NodeChange, PodChange, PodInfo
 from berth.plugins.departures import changed_labels, departed, is_own, on_nodes
 from berth.plugins.interface import Arguments, BuiltIn, Check
 from berth.plugins.node_rules import Selecting, having_labels
-from berth.plugins.scores import MAX_SCORE
+from berth.plugins.scores import MAX_SCORE, extremes
 
 AFFINITY = "node(s) didn't match pod affinity rules"
 ANTI_AFFINITY = "node(s) didn't match pod anti-affinity rules"
@@ -37,7 +37,7 @@ class InterPodAffinity(BuiltIn):
         if attracting:
             yield Check(self._accompanied(pod, attracting, nodes), AFFINITY)
         for term in repelling:
-            alone = nodes.count_in_domain(Matching((term.pods,)), term.topology_key) <= 0
+            alone = nodes.without_in_domain(Matching((term.pods,)), term.topology_key)
             yield Check(alone, ANTI_AFFINITY, preemption_helps=True)
 
         objectors = self._terms_towards(pod, nodes, required_anti=True)
@@ -45,14 +45,14 @@ class InterPodAffinity(BuiltIn):
             # kube-scheduler has by now dropped the plugin for this pod, and does not ask for nominated pods.
             return
         for holders, term, _ in objectors:
-            welcome = nodes.count_in_domain(holders, term.topology_key) <= 0
+            welcome = nodes.without_in_domain(holders, term.topology_key)
             yield Check(welcome, OTHERS_ANTI_AFFINITY, preemption_helps=True)
 
     def _accompanied(self, pod: PodInfo, terms: list[AffinityTerm], nodes: Nodes) -> Mask:
         """Only a pod that matches every term is company. The first of its own kind needs none."""
         company = Matching(tuple(term.pods for term in terms))
         keys = [term.topology_key for term in terms]
-        has_company = np.all([nodes.count_in_domain(company, key) > 0 for key in keys], axis=0)
+        has_company = np.all([~nodes.without_in_domain(company, key) for key in keys], axis=0)
         if company.includes(pod, self.cluster):
             counts = np.any([nodes.label(key).ids > 0 for key in keys], axis=0)
             shift = nodes.shift(company)
@@ -72,11 +72,8 @@ class InterPodAffinity(BuiltIn):
         if not pulls:
             return 0
 
-        total = np.zeros(len(nodes))
-        for group, key, weight in pulls:
-            total += nodes.count_in_domain(group, key) * weight
-        among_feasible = total[feasible]
-        lowest, highest = among_feasible.min(), among_feasible.max()
+        total = nodes.weigh_by_domain(pulls)
+        lowest, highest = extremes(total, feasible)
         return np.floor(MAX_SCORE * ((total - lowest) / (highest - lowest))) if highest > lowest else 0
 
     def _terms_towards(

@@ -11,9 +11,20 @@ from berth.model.state import PodInfo
 MAX_SCORE = 100
 
 
+def extremes(values: Numbers, among: Mask) -> tuple[float, float]:
+    """The least and the greatest. This is several times quicker than `values[among].min()`."""
+    chosen = values.take(among.nonzero()[0])
+    return chosen.item(chosen.argmin()), chosen.item(chosen.argmax())
+
+
+def greatest(values: Numbers, among: Mask) -> float:
+    top = values.argmax()
+    return values.item(top) if among[top] else extremes(values, among)[1]
+
+
 def normalised(raw: Numbers, feasible: Mask) -> Numbers:
     """Scale numbers that are not negative so that the highest among the feasible nodes is 100."""
-    highest = (raw * feasible).max()
+    highest = greatest(raw, feasible)
     return np.floor(raw * MAX_SCORE / highest) if highest else np.zeros(len(raw))
 
 

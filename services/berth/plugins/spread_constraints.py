@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from berth.engine.groups import Matching
+from berth.engine.placements import Placements
 from berth.model.cluster import Cluster
 from berth.model.node import HOSTNAME, ZONE
 from berth.model.pod import TopologySpreadConstraint
@@ -42,8 +43,16 @@ def spread_of(rule: TopologySpreadConstraint, shape: Shape, selector: Selector |
     return Spread(rule, selector, Matching((PodSelector(selector, namespaces),), with_terminating=False))
 
 
-def default_selector(shape: Shape, selected_labels: dict[str, str], cluster: Cluster) -> Selector:
-    """A pod's peers are those that its Services and its controller all select."""
+def default_selector(shape: Shape, placements: Placements) -> Selector | None:
+    """A pod's peers are those that its Services and its controller all select. None if it has neither."""
+    selected_labels = placements.services.labels_selected(shape.namespace, shape.labels)
+    if not (selected_labels or shape.controller):
+        return None
+    selector = _narrowed_by_owner(shape, selected_labels, placements.cluster)
+    return selector if selector.requirements else None
+
+
+def _narrowed_by_owner(shape: Shape, selected_labels: dict[str, str], cluster: Cluster) -> Selector:
     by_services = selector_for(selected_labels)
     owner = shape.controller
     if (

@@ -73,14 +73,6 @@ def after(cluster: Cluster, pod: PodInfo, decision: PodDecision) -> PodInfo:
         return replace(pod, standing="advised") if isinstance(decision, records.Bound) else pod
     now, seq = cluster.time, decision.seq
 
-    def set_back(plugins: tuple[str, ...], message: str, stage: Stage | None) -> PodInfo:
-        return replace(
-            _released(pod),
-            standing="parked" if stage else "queued",
-            attempts=pod.attempts + (stage != "PreEnqueue"),
-            setback=Setback(seq, now, plugins, message, stage),
-        )
-
     match decision:
         case records.Bound() | records.Reserved():
             return replace(
@@ -93,12 +85,12 @@ def after(cluster: Cluster, pod: PodInfo, decision: PodDecision) -> PodInfo:
                 nominated="",
             )
         case records.Unschedulable():
-            parked = set_back(decision.plugins, decision.message, decision.stage)
+            parked = _set_back(cluster, pod, decision.plugins, decision.message, decision.stage)
             return parked if decision.nominated == pod.nominated else replace(parked, nominated="")
         case records.Gated():
-            return set_back((decision.plugin,), decision.message, "PreEnqueue")
+            return _set_back(cluster, pod, (decision.plugin,), decision.message, "PreEnqueue")
         case records.Failed():
-            return replace(set_back((decision.plugin,), decision.message, None), nominated="")
+            return replace(_set_back(cluster, pod, (decision.plugin,), decision.message, None), nominated="")
         case records.Requeued():
             return replace(pod, standing="queued")
         case records.Nominated():
@@ -109,14 +101,25 @@ def after(cluster: Cluster, pod: PodInfo, decision: PodDecision) -> PodInfo:
             assert_never(decision)
 
 
+def _set_back(
+    cluster: Cluster, pod: PodInfo, plugins: tuple[str, ...], message: str, stage: Stage | None
+) -> PodInfo:
+    return replace(
+        _released(pod),
+        standing="parked" if stage else "queued",
+        attempts=pod.attempts + (stage != "PreEnqueue"),
+        setback=Setback(cluster.seq, cluster.time, plugins, message, stage),
+    )
+
+
 def undone(cluster: Cluster, record: records.Undone) -> list[PodChange]:
     pod = cluster.pods[record.pod]
     if record.decision == "Nominated":
         return [_unnominate(cluster, pod)]
     if record.decision == "Evicted":
         return [cluster.put_pod(pod.key, replace(pod, evicted_at=None, evicted_seq=0, preempted=False))]
-    setback = Setback(record.seq, cluster.time, (), f"its binding was undone: {record.reason}", None)
-    return [cluster.put_pod(pod.key, replace(_released(pod), attempts=pod.attempts + 1, setback=setback))]
+    message = f"its binding was undone: {record.reason}"
+    return [cluster.put_pod(pod.key, _set_back(cluster, pod, (), message, None))]
 
 
 def refused(cluster: Cluster, proposal: records.Proposal) -> list[PodChange]:
