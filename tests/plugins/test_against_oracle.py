@@ -72,6 +72,7 @@ def test_every_filter_score_and_preemption_agrees():
 def tiny_caches(monkeypatch):
     monkeypatch.setattr(memo, "MOST_BYTES", 10_000)
     monkeypatch.setattr(pod_table, "MAX_MATCHINGS", 2)
+    monkeypatch.setattr(pod_table, "CHANGES_KEPT", 2)
 
 
 @pytest.mark.usefixtures("tiny_caches")

@@ -24,7 +24,8 @@ class Lineup:
     def refresh(self, size: int) -> None:
         placed = self._placed
         changed = placed.rows_changed_since(self._version)
-        rows = [row for row in {*(changed or ()), *self._reordered} if row < size]
+        stale = {*self._reordered, *(() if changed is None else changed.tolist())}
+        rows = [row for row in stale if row < size]
         depth = max((len(placed.slots_by_row.get(row, ())) for row in rows), default=0)
         if changed is None or size != self.slots.shape[1] or depth > len(self.slots):
             rows = list(range(size))

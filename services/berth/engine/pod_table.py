@@ -13,6 +13,7 @@ from berth.model.shape import Shape
 from berth.model.state import PodInfo
 
 MAX_MATCHINGS = 4096
+CHANGES_KEPT = 16_384
 NO_SLOTS: Indexes = np.zeros(0, np.intp)
 
 
@@ -29,9 +30,10 @@ class PodTable:
         self.priorities = Counter(priorities)
         self.priority_of_slot: Numbers = np.array([-np.inf, *priorities])
         self.rows: Indexes = np.array([0, *rows], np.intp)
-        # The rows that have changed, oldest first, for caches that mend themselves.
-        self.changed_rows: list[int] = []
-        self.changes_forgotten = 0
+        # Counts changes. The row of each recent one is logged, for caches that mend themselves.
+        self.version = 0
+        self._changed_rows: Indexes = np.zeros(2 * CHANGES_KEPT, np.intp)
+        self._first_logged = 0
 
         self._cluster = cluster
         self._free_slots: list[int] = []
@@ -63,7 +65,7 @@ class PodTable:
         self.slots_by_row.setdefault(row, {})[slot] = None
         self.priorities[pod.shape.priority] += 1
         self.priority_of_slot[slot] = pod.shape.priority
-        self.note_change(row)
+        self._log_change(row)
 
         for resource, amount in pod.shape.footprint:
             if resource not in self._totals_by_row:
@@ -87,7 +89,7 @@ class PodTable:
         self.priorities[pod.shape.priority] -= 1
         if not self.priorities[pod.shape.priority]:
             del self.priorities[pod.shape.priority]
-        self.note_change(row)
+        self._log_change(row)
 
         for resource, amount in pod.shape.footprint:
             amounts, totals = self._amounts_by_slot[resource], self._totals_by_row[resource]
@@ -105,23 +107,10 @@ class PodTable:
                 self._matchings[matching].discard(slot)
         return pod
 
-    def note_change(self, row: int) -> None:
-        if len(self.changed_rows) > self._row_capacity:
-            self.changes_forgotten += len(self.changed_rows)
-            self.changed_rows.clear()
-        self.changed_rows.append(row)
-
-    @property
-    def version(self) -> int:
-        return self.changes_forgotten + len(self.changed_rows)
-
-    def rows_changed_since(self, version: int) -> list[int] | None:
+    def rows_changed_since(self, version: int) -> Indexes | None:
         """None if that is too long ago to tell."""
-        return (
-            self.changed_rows[version - self.changes_forgotten :]
-            if version >= self.changes_forgotten
-            else None
-        )
+        first = self._first_logged
+        return self._changed_rows[version - first : self.version - first] if version >= first else None
 
     def on(self, row: int) -> list[PodInfo]:
         return [self.pods[slot] for slot in self.slots_by_row.get(row, ())]
@@ -168,6 +157,13 @@ class PodTable:
         self._tag_indexes.clear()
         self._matchings.clear()
         self._matchings_by_label = SelectorIndex()
+
+    def _log_change(self, row: int) -> None:
+        if self.version - self._first_logged == 2 * CHANGES_KEPT:
+            self._changed_rows[:CHANGES_KEPT] = self._changed_rows[CHANGES_KEPT:]
+            self._first_logged += CHANGES_KEPT
+        self._changed_rows[self.version - self._first_logged] = row
+        self.version += 1
 
     def _start_matching(self, matching: Matching) -> Slots:
         if self._slots_by_label is None:

@@ -60,8 +60,8 @@ class Nodes:
             # A key seen only once is not worth the memory.
             memo.put(key, _Tracked(None if entry is None else values, version))
             return values
-        if changed:
-            rows = np.array(changed) if len(changed) > 1 else changed[0]
+        if len(changed):
+            rows = changed if len(changed) > 1 else changed.item()
             entry.values[rows], entry.version = compute(rows), version
         return entry.values
 
@@ -74,7 +74,7 @@ class Nodes:
 
     def requested(self, resource: str) -> Numbers:
         totals = self._placed.totals(resource, len(self._table.nodes))
-        return totals if (shift := self.shift(resource)) is None else totals + shift
+        return totals if not self.suppositions or (shift := self.shift(resource)) is None else totals + shift
 
     def label(self, key: str) -> Categories[str]:
         return self._table.categories(("label", key), lambda node: node.labels.get(key))
