@@ -3,7 +3,7 @@
 import pytest
 
 from berth.hints import Hints, waitlist
-from berth.hints.cohort import Door
+from berth.hints.doors import Door
 from berth.model.records import Bound, Requeued, Started
 from berth.plugins import Plugin, Rejection
 from berth.scheduler import Scheduler
@@ -188,3 +188,10 @@ def test_the_sweep_rescues_only_pods_that_fit(offer):
     run.wait(100)
     run.settle()
     assert [(each.pod, each.plugin) for each in run.records(Requeued)] == [("default/p", "Sweep")]
+
+
+def test_a_label_wakes_only_pods_whose_affinity_it_could_regroup():
+    guard = pod("guard", on="a", affinity=apart("rack", app="web"))
+    story = Story().at(0, node("a", labels={"rack": "1"}), guard, pod("web", labels=WEB))
+    story.at(1, pod("lonely", affinity=near(app="absent"))).at(10, node("a"))
+    assert [each.pod for each in story.records(Requeued)] == ["default/web"]

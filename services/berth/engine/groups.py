@@ -89,6 +89,15 @@ class TagIndex:
         self._tagger, self._cluster = tagger, cluster
         self._tags_by_slot: dict[int, tuple[tuple[Hashable, Hashable], ...]] = {}
 
+    def under(self, headings: Iterable[Hashable]) -> list[Tagged]:
+        if not self.by_heading:
+            return []
+        return [
+            Tagged(self._tagger, heading, tag)
+            for heading in headings
+            for tag in self.by_heading.get(heading, ())
+        ]
+
     def add(self, slot: int, pod: PodInfo) -> None:
         if not (tags := tuple(dict.fromkeys(self._tagger(pod, self._cluster)))):
             return

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from berth.engine.arrays import Indexes, Numbers
+from berth.engine.arrays import Indexes, Numbers, resized
+from berth.engine.groups import Group
 from berth.engine.pod_table import PodTable
 
 
@@ -16,6 +17,7 @@ class Lineup:
         self.rank_of_slot: Indexes = np.zeros(0, np.intp)
         self._placed = placed
         self._version = -1
+        self._amounts: dict[str, Numbers] = {}
         self._reordered: dict[int, None] = {}
 
     def reorder(self, row: int) -> None:
@@ -35,11 +37,25 @@ class Lineup:
                 np.zeros(shape),
                 np.zeros(shape),
             )
-        self.rank_of_slot = np.pad(self.rank_of_slot, (0, len(placed.rows) - len(self.rank_of_slot)))
+            self._amounts.clear()
+        if len(self.rank_of_slot) < len(placed.rows):
+            self.rank_of_slot = resized(self.rank_of_slot, len(placed.rows))
         for row in rows:
             self._line_up(row)
+        for resource, amounts in self._amounts.items():
+            amounts[:, rows] = placed.weights(resource)[self.slots[:, rows]]
         self._version = placed.version
         self._reordered.clear()
+
+    def weights(self, counted: Group | str) -> Numbers | None:
+        """What each pod adds to a group's count or a resource's total. None for a group with no pods."""
+        if not isinstance(counted, str):
+            return (
+                self._placed.weights(counted).take(self.slots) if len(self._placed.slots(counted)) else None
+            )
+        if counted not in self._amounts:
+            self._amounts[counted] = self._placed.weights(counted).take(self.slots)
+        return self._amounts[counted]
 
     def _line_up(self, row: int) -> None:
         order = sorted(

@@ -9,6 +9,7 @@ T = TypeVar("T")
 BYTES_PER_NODE = 8192
 LEAST_BYTES, MOST_BYTES = 16 * 2**20, 256 * 2**20
 ENTRY_BYTES = 2048
+_MISSING = object()
 
 
 class Memo:
@@ -20,9 +21,8 @@ class Memo:
         self.clear(0)
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        try:
-            value: T = self._values[key]
-        except KeyError:
+        value: T = self._values.get(key, _MISSING)
+        if value is _MISSING:
             value = compute()
             self.put(key, value)
         return value
@@ -35,8 +35,9 @@ class Memo:
             self._values.clear()
             self._bytes = 0
         self._values[key] = value
-        parts = value if isinstance(value, tuple) else (value,)
-        self._bytes += ENTRY_BYTES + sum(getattr(part, "nbytes", 0) for part in parts)
+        self._bytes += ENTRY_BYTES
+        for part in value if isinstance(value, tuple) else (value,):
+            self._bytes += getattr(part, "nbytes", 0)
 
     def clear(self, node_count: int) -> None:
         self._values.clear()

@@ -66,6 +66,7 @@ class NodeTable:
         self.memo = Memo()
         self._columns: dict[Hashable, Any] = {}
         self._stale_rows: dict[int, None] = {}
+        self._capacities: dict[str, tuple[Numbers, Numbers]] = {}
         self._updates = 0
         self._name_order: Indexes | None = None
 
@@ -93,7 +94,15 @@ class NodeTable:
 
     def touch(self, row: int) -> None:
         self._stale_rows[row] = None
+        self._capacities.clear()
         self.memo.clear(len(self.nodes))
+
+    def capacity(self, resource: str) -> tuple[Numbers, Numbers]:
+        """What is allocatable, and the same with 1 for none. Every decision reads these several times."""
+        if (columns := self._capacities.get(resource)) is None:
+            allocatable = self.measure(resource, lambda node: node.allocatable.get(resource, 0))
+            columns = self._capacities[resource] = allocatable, np.maximum(allocatable, 1)
+        return columns
 
     def measure(self, key: Hashable, read: Callable[[NodeInfo], float]) -> Numbers:
         column: Measure = self._column(key, Measure, read)

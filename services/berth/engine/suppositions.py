@@ -49,13 +49,10 @@ class VictimsLeave:
         self._table, self._lineup = placements.placed, placements.lineup
         self._weights: dict[Group | str, Numbers] = {}
         self._shifts: dict[Group | str, Numbers | None] = {}
-        self._ever_gone = gone.copy()
 
     def shift(self, counted: Group | str) -> Numbers | None:
         if counted not in self._shifts:
-            weights = self._table.weights(counted)[self._lineup.slots]
-            weights *= self._ever_gone
-            if weights.any():
+            if (weights := self._lineup.weights(counted)) is not None:
                 self._weights[counted] = weights
                 self._shifts[counted] = -np.einsum("ij,ij->j", weights, self.gone)
             else:

@@ -1,6 +1,6 @@
 """What a plugin sees: every node at once."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -66,11 +66,11 @@ class Nodes:
         return entry.values
 
     def allocatable(self, resource: str) -> Numbers:
-        return self._table.measure(resource, lambda node: node.allocatable.get(resource, 0))
+        return self._table.capacity(resource)[0]
 
     def divisor(self, resource: str) -> Numbers:
         """What is allocatable, or 1 where there is none."""
-        return self._table.measure(("divisor", resource), lambda node: node.allocatable.get(resource) or 1)
+        return self._table.capacity(resource)[1]
 
     def requested(self, resource: str) -> Numbers:
         totals = self._placed.totals(resource, len(self._table.nodes))
@@ -138,17 +138,12 @@ class Nodes:
             by_key[key] = by_key[key] + weights if key in by_key else weights
         return reduce(np.add, [weights.take(self.label(key).ids) for key, weights in by_key.items()])
 
-    def tagged(self, tagger: Tagger, headings: Iterable[Hashable]) -> list[Tagged]:
+    def tagged(self, tagger: Tagger, headings: Sequence[Hashable]) -> list[Tagged]:
         """The groups that are filed under any of these headings."""
-        tables = (self._placed, self.placements.nominated) if self.suppositions else (self._placed,)
-        indexes = [index for table in tables if (index := table.tags(tagger).by_heading)]
-        found = [
-            Tagged(tagger, heading, tag)
-            for heading in (headings if indexes else ())
-            for index in indexes
-            for tag in index.get(heading, ())
-        ]
-        return list(dict.fromkeys(found)) if len(indexes) > 1 else found
+        found = self._placed.tags(tagger).under(headings)
+        if self.suppositions:
+            return list(dict.fromkeys(found + self.placements.nominated.tags(tagger).under(headings)))
+        return found
 
     def _names(self) -> Categories[str]:
         return self._table.categories(("name",), lambda node: node.name)

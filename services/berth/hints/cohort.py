@@ -1,27 +1,12 @@
 """Parked pods that are alike, and were rejected alike, wait together and are asked about once."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
 
-from berth.model.state import NodeInfo, PodInfo
+from berth.hints.doors import door_of
+from berth.model.state import PodInfo
 from berth.plugins.default_preemption import DefaultPreemption
 from berth.plugins.interface import BuiltIn
-from berth.plugins.node_rules import NodeRule
 from berth.plugins.profile import Profile
-
-
-class Door(NamedTuple):
-    """All that a pod demands of a node itself, with the plugin behind each demand."""
-
-    rules: tuple[tuple[str, NodeRule], ...]
-
-    def shut_by(self, node: NodeInfo) -> str | None:
-        return next((plugin for plugin, rule in self.rules if not rule.admits(node)), None)
-
-
-def door_of(pod: PodInfo, profile: Profile) -> Door:
-    built_in = [plugin for plugin in profile.filter if isinstance(plugin, BuiltIn)]
-    return Door(tuple((plugin.name, rule) for plugin in built_in if (rule := plugin.node_rule(pod))))
 
 
 class Cohort:
@@ -44,4 +29,4 @@ class Cohort:
         pod = self.pod
         assert pod.setback is not None
         alike = all(isinstance(plugin, BuiltIn) for plugin in self.rejecters) and not pod.shape.spec.volumes
-        return pod.shape, pod.setback.plugins, pod.setback.stage, None if alike else pod.key
+        return pod.shape, pod.setback.plugins, pod.setback.message, None if alike else pod.key

@@ -32,7 +32,7 @@ class Opening(NamedTuple):
         was = self.was
         if was is not None and (was.cordoned, was.taints) == (node.cordoned, node.taints):
             keys = changed_labels(NodeChange(was, node))
-            if not any(room.reads(key, node.labels.get(key)) for key in keys):
+            if not any(room.doors.reads(key, node.labels.get(key)) for key in keys):
                 return []
         return room.admitted(node, self.gained, was)
 

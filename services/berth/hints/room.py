@@ -1,16 +1,16 @@
 """Finds the parked pods that a node has room for and lets in, without asking each."""
 
-from collections import Counter
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from berth.engine.arrays import Indexes, Mask, Numbers, resized
-from berth.hints.cohort import Cohort, Door
+from berth.hints.cohort import Cohort
+from berth.hints.doors import Doors
 from berth.model.cluster import Cluster
 from berth.model.resources import Amounts
 from berth.model.state import NodeInfo
-from berth.plugins.node_rules import LabelRead, Selecting
 
 
 def rooms_on(node: NodeInfo, cluster: Cluster, priority: int, preempts: bool) -> Iterator[Amounts]:
@@ -38,14 +38,14 @@ def _plus(room: Amounts, requests: Iterable[Amounts], sign: int) -> Amounts:
 
 
 class Level:
-    """The requests of the cohorts of one priority, as columns."""
+    """The requests of the cohorts of one priority: as columns, and sorted so that most changes need none."""
 
     def __init__(self) -> None:
         self.cohorts: list[Cohort] = []
         self.door_ids: Indexes = np.zeros(16, np.intp)
         self._positions: dict[Cohort, int] = {}
         self._requests: dict[str, Numbers] = {}
-        self._bounds: dict[str, tuple[float, float]] | None = None
+        self._sorted_requests: dict[str, list[int]] = {}
 
     def add(self, cohort: Cohort, door_id: int) -> None:
         position = self._positions[cohort] = len(self.cohorts)
@@ -58,9 +58,10 @@ class Level:
         self.door_ids[position] = door_id
         for resource in cohort.requests.keys() - self._requests.keys():
             self._requests[resource] = np.zeros(len(self.door_ids))
+            self._sorted_requests[resource] = [0] * position
         for resource, column in self._requests.items():
-            column[position] = cohort.requests.get(resource, 0)
-        self._bounds = None
+            column[position] = amount = cohort.requests.get(resource, 0)
+            insort(self._sorted_requests[resource], amount)
 
     def remove(self, cohort: Cohort) -> None:
         position, last = self._positions.pop(cohort), self.cohorts.pop()
@@ -68,82 +69,59 @@ class Level:
             self.cohorts[position], self._positions[last] = last, position
             for column in (self.door_ids, *self._requests.values()):
                 column[position] = column[len(self.cohorts)]
-        self._bounds = None
+        for resource, amounts in self._sorted_requests.items():
+            del amounts[bisect_left(amounts, cohort.requests.get(resource, 0))]
 
     def fitting(self, room: Amounts, gained: Amounts | None) -> Indexes | None:
         """The cohorts that fit in the room. Given what it has just gained, only those that did not before."""
-        size = len(self.cohorts)
-        if self._bounds is None:
-            self._bounds = {
-                name: (each[:size].min(), each[:size].max()) for name, each in self._requests.items()
-            }
-        now = {resource: max(room.get(resource, 0), 0) for resource in self._bounds}
-        if any(least > now[resource] for resource, (least, _) in self._bounds.items()):
+        now = {resource: max(room.get(resource, 0), 0) for resource in self._requests}
+        if any(amounts[0] > now[resource] for resource, amounts in self._sorted_requests.items()):
             return None
         if gained is None:
             return np.flatnonzero(self._within(now))
         before = {resource: max(amount - gained.get(resource, 0), 0) for resource, amount in now.items()}
-        if all(most <= before[resource] for resource, (_, most) in self._bounds.items()):
+        if all(
+            bisect_right(amounts, before[resource]) == bisect_right(amounts, now[resource])
+            for resource, amounts in self._sorted_requests.items()
+        ):
             return None
         return np.flatnonzero(self._within(now) & ~self._within(before))
 
     def _within(self, room: Amounts) -> Mask:
-        assert self._bounds is not None
         within = np.ones(len(self.cohorts), np.bool_)
-        for resource, (_, most) in self._bounds.items():
-            if most > room[resource]:
+        for resource, amounts in self._sorted_requests.items():
+            if amounts[-1] > room[resource]:
                 within &= self._requests[resource][: len(within)] <= room[resource]
         return within
 
 
 class RoomIndex:
     def __init__(self, cluster: Cluster) -> None:
+        self.doors = Doors()
         self._cluster = cluster
         self._levels: dict[tuple[int, bool], Level] = {}
-        self._door_ids: dict[Door, int] = {}
-        self._doors: dict[int, Door] = {}
-        self._door_users: Counter[int] = Counter()
-        self._free_door_ids: list[int] = []
-        self._labels_read: Counter[LabelRead] = Counter()
 
     def __bool__(self) -> bool:
         return bool(self._levels)
 
     def add(self, cohort: Cohort) -> None:
-        door = cohort.door
-        if (door_id := self._door_ids.get(door)) is None:
-            door_id = self._door_ids[door] = (
-                self._free_door_ids.pop() if self._free_door_ids else len(self._doors)
-            )
-            self._doors[door_id] = door
-            self._labels_read.update(_labels_read(door))
-        self._door_users[door_id] += 1
         level = (cohort.pod.shape.priority, cohort.preempts)
         if level not in self._levels:
             self._levels[level] = Level()
-        self._levels[level].add(cohort, door_id)
+        self._levels[level].add(cohort, self.doors.join(cohort.door))
 
     def remove(self, cohort: Cohort) -> None:
-        level, door_id = (cohort.pod.shape.priority, cohort.preempts), self._door_ids[cohort.door]
+        level = (cohort.pod.shape.priority, cohort.preempts)
+        self.doors.leave(cohort.door)
         self._levels[level].remove(cohort)
         if not self._levels[level].cohorts:
             del self._levels[level]
-        self._door_users[door_id] -= 1
-        if not self._door_users[door_id]:
-            del self._door_users[door_id], self._doors[door_id], self._door_ids[cohort.door]
-            self._free_door_ids.append(door_id)
-            for label in _labels_read(cohort.door):
-                self._labels_read[label] -= 1
-                if not self._labels_read[label]:
-                    del self._labels_read[label]
 
-    def reads(self, key: str, value: str | None) -> bool:
-        """Whether a label's taking this value, or going, could open any door."""
-        return (key, value) in self._labels_read or (key, None) in self._labels_read
-
-    def admitted(self, node: NodeInfo, gained: Amounts | None, was: NodeInfo | None = None) -> list[Cohort]:
+    def admitted(self, node: NodeInfo, gained: Amounts | None, was: NodeInfo | None) -> list[Cohort]:
         """Those that the node has room for and lets in. Given how it `was`, only those it then shut out."""
         found: list[Cohort] = []
+        if gained is None and not self.doors.may_open(node, was):
+            return found
         for (priority, preempts), level in self._levels.items():
             for room in rooms_on(node, self._cluster, priority, preempts):
                 positions = level.fitting(room, gained)
@@ -153,11 +131,6 @@ class RoomIndex:
                 is_open = np.zeros(door_ids.max() + 1, np.bool_)
                 is_open[door_ids] = True
                 for door_id in np.flatnonzero(is_open).tolist():
-                    door = self._doors[door_id]
-                    is_open[door_id] = not door.shut_by(node) and (was is None or bool(door.shut_by(was)))
+                    is_open[door_id] = self.doors.by_id[door_id].opens(node, was)
                 found += [level.cohorts[position] for position in positions[is_open[door_ids]].tolist()]
         return found
-
-
-def _labels_read(door: Door) -> list[LabelRead]:
-    return [label for _, rule in door.rules if isinstance(rule, Selecting) for label in rule.labels_read()]

@@ -7,7 +7,8 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from berth.hints.cohort import Cohort, door_of
+from berth.hints.cohort import Cohort
+from berth.hints.doors import door_of
 from berth.hints.openings import openings_in
 from berth.hints.waitlist import Waitlist, could_help
 from berth.model import records
@@ -50,11 +51,11 @@ class Hints(Service):
                 self._follow_parked(record, change)
             if _matters_to_others(change):
                 self._weigh(record, change)
-        if isinstance(record, records.Unschedulable | records.Gated):
+        if type(record) is records.Unschedulable or type(record) is records.Gated:
             self._park(self.cluster.pods[record.pod], record.basis)
-        elif isinstance(record, records.Nominated) and not record.advisory:
+        elif type(record) is records.Nominated and not record.advisory:
             self._check_victims_remain(record)
-        elif isinstance(record, records.Tick):
+        elif type(record) is records.Tick:
             self._sweep_if_due()
 
     def decide(self) -> Sequence[Decision]:
@@ -190,7 +191,7 @@ def _presence(pod: PodInfo | None) -> object:
 def _was_assumed(record: Record) -> bool:
     """The scheduler reckons with its own decisions from the moment it makes them."""
     return (
-        isinstance(record, Decision)
+        isinstance(record, records.BaseDecision)
         and record.service == "scheduler"
         and not records.ends_reservation(record)
     )

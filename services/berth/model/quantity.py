@@ -1,6 +1,5 @@
 """Kubernetes resource quantities, read exactly."""
 
-import math
 import re
 from fractions import Fraction
 from functools import lru_cache
@@ -12,11 +11,12 @@ _SYNTAX = re.compile(
 )
 # Kubernetes caps a quantity at what 64 bits hold.
 _CAP = Fraction(2**63 - 1)
+# Each suffix as a power of ten and a power of two.
 _SCALES = {
-    "": Fraction(1),
-    **{suffix: Fraction(1, 1000**power) for power, suffix in enumerate("mun", start=1)},
-    **{suffix: Fraction(1000**power) for power, suffix in enumerate("kMGTPE", start=1)},
-    **{f"{letter}i": Fraction(1024**power) for power, letter in enumerate("KMGTPE", start=1)},
+    "": (0, 0),
+    **{suffix: (-3 * power, 0) for power, suffix in enumerate("mun", start=1)},
+    **{suffix: (3 * power, 0) for power, suffix in enumerate("kMGTPE", start=1)},
+    **{f"{letter}i": (0, 10 * power) for power, letter in enumerate("KMGTPE", start=1)},
 }
 
 
@@ -29,14 +29,16 @@ class Quantity:
         parts = _SYNTAX.fullmatch(text)
         if parts is None:
             raise ValueError(f"{text[:50]!r} is not a quantity such as 500m, 2 or 1.5Gi")
-        scale = _SCALES[parts["suffix"] or ""] * Fraction(10) ** int(parts["exponent"] or 0)
-        amount = Fraction(parts["number"]) * scale
-        if amount < 0:
+        tens, twos = _SCALES[parts["suffix"] or ""]
+        whole, _, fraction = parts["number"].partition(".")
+        tens += int(parts["exponent"] or 0) - len(fraction)
+        numerator: int = (int(whole + fraction) << twos) * 10 ** max(tens, 0)
+        denominator: int = 10 ** max(-tens, 0)
+        if numerator < 0:
             raise ValueError(f"quantity {text!r} must not be negative")
-        amount = min(amount, _CAP)
         self.text = text
-        self.value = math.ceil(amount)
-        self.milli = math.ceil(amount * 1000)
+        self.value = -(-numerator // denominator)
+        self.milli = -(-1000 * numerator // denominator)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Quantity) and self.milli == other.milli

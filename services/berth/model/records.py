@@ -263,7 +263,7 @@ decode_record: Callable[[bytes], Record] = decoder(Record)
 decode_proposal: Callable[[bytes], Proposal | Started] = decoder(Proposal | Started)
 
 
-def ends_reservation(decision: Decision) -> bool:
+def ends_reservation(decision: BaseDecision) -> bool:
     """Whether this is what Permit or PreBind did, and so not something that a rerun can check."""
     if isinstance(decision, Bound):
         return decision.reserved

@@ -16,13 +16,14 @@ class ResourceWeight(Arguments, frozen=True):
 CPU_AND_MEMORY = (ResourceWeight("cpu"), ResourceWeight("memory"))
 
 
-Counted = tuple[tuple[str, int, int], ...]
+Counted = tuple[tuple[str, float, int], ...]
 
 
 def counted(resources: tuple[ResourceWeight, ...], requests: Amounts) -> Counted:
     """Each resource's name, request and weight. An extended one counts only if the pod requests it."""
-    return tuple(
-        (each.name, requests.get(each.name, 0), each.weight or 1)
-        for each in resources or CPU_AND_MEMORY
-        if each.name != "pods" and (each.name in NATIVE or requests.get(each.name))
-    )
+    found = []
+    for each in resources or CPU_AND_MEMORY:
+        amount = float(requests.get(each.name, 0))
+        if each.name != "pods" and (amount or each.name in NATIVE):
+            found.append((each.name, amount, each.weight or 1))
+    return tuple(found)

@@ -5,7 +5,6 @@ from berth.engine.view import Nodes
 from berth.model.state import PodInfo
 from berth.plugins.allocation import CPU_AND_MEMORY, ResourceWeight, counted
 from berth.plugins.interface import Arguments, BuiltIn
-from berth.plugins.scores import MAX_SCORE
 
 
 class NodeResourcesBalancedAllocation(BuiltIn):
@@ -27,19 +26,22 @@ class NodeResourcesBalancedAllocation(BuiltIn):
         )
 
         def balance(rows: Rows) -> Numbers:
-            shares = [
-                np.minimum((nodes.requested(resource)[rows] + amount) / nodes.divisor(resource)[rows], 1)
-                for resource, amount, _ in resources
-            ]
+            shares = [_share(nodes, resource, amount, rows) for resource, amount, _ in resources]
             if is_pair:
-                deviation = abs(shares[0] - shares[1]) / 2
+                deviation = abs(shares[0] - shares[1]) * 0.5
             else:
                 offered = np.array([nodes.allocatable(resource)[rows] > 0 for resource in names])
                 deviation = _deviation(np.array(shares) * offered, offered)
-            scores: Numbers = np.floor((1 - deviation) * MAX_SCORE)
+            scores: Numbers = np.floor((1.0 - deviation) * 100.0)
             return scores
 
         return nodes.tracked((self.name, resources), balance)
+
+
+def _share(nodes: Nodes, resource: str, amount: float, rows: Rows) -> Numbers:
+    capacity = nodes.divisor(resource)[rows]
+    share: Numbers = np.minimum(nodes.requested(resource)[rows] + amount, capacity) / capacity
+    return share
 
 
 def _deviation(shares: Numbers, offered: Mask) -> Numbers:

@@ -49,7 +49,7 @@ class Cycle:
         if np.count_nonzero(feasible) < 2:
             return feasible
         varying = [
-            scores if weight == 1 else scores * weight
+            scores if weight == 1 else scores * float(weight)
             for _, weight, scores in self.scores
             if not isinstance(scores, int)
         ]

@@ -1,8 +1,9 @@
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 
-from berth.engine.arrays import Mask
+from berth.engine.arrays import Indexes, Mask, Numbers
 from berth.engine.groups import Matching
 from berth.engine.lineup import Lineup
 from berth.engine.suppositions import VictimsLeave
@@ -93,16 +94,18 @@ class DefaultPreemption(BuiltIn):
 
 def _least_harmful(gone: Mask, protected: Mask, lineup: Lineup) -> Mask:
     """The nodes that are tied for the cheapest victims."""
+    costs: list[Callable[[Indexes, Mask], Numbers]] = [
+        lambda rows, gone: np.count_nonzero(gone & protected.take(rows, axis=1), axis=0) * 1.0,
+        lambda rows, gone: lineup.priorities[gone.argmax(axis=0), rows],
+        lambda rows, gone: np.where(gone, lineup.priorities.take(rows, axis=1) + 2**31, 0).sum(axis=0),
+        lambda rows, gone: np.count_nonzero(gone, axis=0) * 1.0,
+        lambda rows, gone: -lineup.start_times[gone.argmax(axis=0), rows],
+    ]
     tied: Mask = np.logical_or.reduce(gone)
-    top_victim = gone.argmax(axis=0), np.arange(len(tied))
-    for cost in (
-        (gone & protected).sum(axis=0),
-        lineup.priorities[top_victim],
-        np.where(gone, lineup.priorities + 2**31, 0).sum(axis=0),
-        gone.sum(axis=0),
-        -lineup.start_times[top_victim],
-    ):
-        tied &= cost == cost[tied].min(initial=cost.max())
+    for cost in costs if protected.any() else costs[1:]:
+        if len(rows := np.flatnonzero(tied)) > 1:
+            paid = cost(rows, gone.take(rows, axis=1))
+            tied[rows[paid != paid.min()]] = False
     return tied
 
 

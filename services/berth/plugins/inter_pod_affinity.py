@@ -80,7 +80,7 @@ class InterPodAffinity(BuiltIn):
         self, pod: PodInfo, nodes: Nodes, *, required_anti: bool
     ) -> list[tuple[Tagged, AffinityTerm, int]]:
         """Other pods' terms that select this one: who holds each, the term, and how often each holds it."""
-        headings = ((required_anti, anchor) for anchor in looked_up_by(pod.shape.labels))
+        headings = [(required_anti, anchor) for anchor in looked_up_by(pod.shape.labels)]
         return [
             (holders, holders.tag[0], holders.tag[1])
             for holders in nodes.tagged(_term_holders, headings)
@@ -98,7 +98,9 @@ class InterPodAffinity(BuiltIn):
         return Selecting((having_labels(keys),)) if keys else None
 
     def watches(self, pod: PodInfo) -> Iterator[Hashable]:
-        yield from ("Namespace", "Node")
+        yield from ("Namespace", "node with pods")
+        if _was_repelled(pod):
+            yield "any node label"
         yield from (("repelled", anchor) for anchor in looked_up_by(pod.shape.labels))
         for term in pod.shape.affinity_terms:
             if term.kind != "preference":
@@ -116,16 +118,17 @@ class InterPodAffinity(BuiltIn):
                     for each in filed_under(term.pods.labels)
                 )
         elif isinstance(change, NodeChange):
-            if self._regroups_pods(change):
-                yield "Node"
+            if change.old and change.new:
+                for key in changed_labels(change):
+                    yield from ("any node label", ("node label", key))
+            elif self.cluster.on(change.subject.name).pods:
+                yield "node with pods"
         elif isinstance(change.subject, Namespace):
             yield "Namespace"
 
     def could_help(self, pod: PodInfo, change: Change) -> bool:
-        if isinstance(change, NodeChange):
-            return self._regroups_pods(change)
         if not isinstance(change, PodChange):
-            return isinstance(change.subject, Namespace)
+            return not set(self.watches(pod)).isdisjoint(self.topics(change))
         if is_own(pod, change):
             return change.old is not None and change.old.shape.labels != change.subject.shape.labels
 
@@ -147,15 +150,15 @@ class InterPodAffinity(BuiltIn):
             selects(term.pods, pod, self.cluster) for term in _terms(gone, "anti-affinity")
         )
 
-    def _regroups_pods(self, change: NodeChange) -> bool:
-        """Any label may be some pod's topology key. A node that comes or goes matters for its pods."""
-        if change.old is None or change.new is None:
-            return bool(self.cluster.on(change.subject.name).pods)
-        return bool(changed_labels(change))
+
+def _was_repelled(pod: PodInfo) -> bool:
+    """If so, any label may matter, since any may be the topology key of the pod that repelled it."""
+    return pod.setback is None or OTHERS_ANTI_AFFINITY in pod.setback.message
 
 
 def _terms(pod: PodInfo, kind: str) -> list[AffinityTerm]:
-    return [term for term in pod.shape.affinity_terms if term.kind == kind]
+    terms = pod.shape.affinity_terms
+    return [term for term in terms if term.kind == kind] if terms else []
 
 
 def _term_holders(pod: PodInfo, _: Cluster) -> list[tuple[Hashable, Hashable]]:

@@ -14,7 +14,6 @@ from berth.model.shape import SCORED
 from berth.model.state import PodInfo
 from berth.plugins.allocation import CPU_AND_MEMORY, Counted, ResourceWeight, counted
 from berth.plugins.interface import Arguments, BuiltIn, Check
-from berth.plugins.scores import MAX_SCORE
 
 
 class ShapePoint(Arguments, frozen=True):
@@ -63,7 +62,7 @@ class NodeResourcesFit(BuiltIn):
 
         def has_room(rows: Rows) -> Mask:
             enough = [
-                nodes.allocatable(each)[rows] - nodes.requested(each)[rows] >= amount
+                nodes.allocatable(each)[rows] - nodes.requested(each)[rows] >= float(amount)
                 for each, amount in requests
             ]
             return reduce(operator.and_, enough)
@@ -134,12 +133,10 @@ class NodeResourcesFit(BuiltIn):
         return listed and resource not in NATIVE and is_extended(resource)
 
 
-def _percentage(nodes: Nodes, resource: str, amount: int, rows: Rows, *, free: bool) -> Numbers:
+def _percentage(nodes: Nodes, resource: str, amount: float, rows: Rows, *, free: bool) -> Numbers:
     capacity = nodes.allocatable(resource)[rows]
     used = np.minimum(nodes.requested(SCORED.get(resource, resource))[rows] + amount, capacity)
-    percent: Numbers = np.floor(
-        (capacity - used if free else used) * MAX_SCORE / nodes.divisor(resource)[rows]
-    )
+    percent: Numbers = np.floor((capacity - used if free else used) * 100.0 / nodes.divisor(resource)[rows])
     return percent
 
 

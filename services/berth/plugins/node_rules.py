@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from berth.model.node import Toleration, may_schedule_onto
-from berth.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from berth.model.selectors import Label, NodeSelector, NodeSelectorTerm, Requirement, Selector
 from berth.model.state import NodeInfo
 
 # A label that a rule reads, with the one value that can satisfy it, or None if any change might.
@@ -29,6 +29,14 @@ class Selecting(Struct, frozen=True):
 
     def admits(self, node: NodeInfo) -> bool:
         return all(selector.matches(node.name, node.labels) for selector in self.selectors)
+
+    def anchors(self) -> list[Label]:
+        """Labels of which any node that it admits has one. Empty if it demands none."""
+        for selector in self.selectors:
+            by_term = [Selector(term.match_expressions).anchors() for term in selector.node_selector_terms]
+            if by_term and all(by_term):
+                return list(dict.fromkeys(label for labels in by_term for label in labels))
+        return []
 
     def labels_read(self) -> Iterator[LabelRead]:
         for selector in self.selectors:

@@ -25,7 +25,7 @@ def greatest(values: Numbers, among: Mask) -> float:
 def normalised(raw: Numbers, feasible: Mask) -> Numbers:
     """Scale numbers that are not negative so that the highest among the feasible nodes is 100."""
     highest = greatest(raw, feasible)
-    return np.floor(raw * MAX_SCORE / highest) if highest else np.zeros(len(raw))
+    return np.floor(raw * 100.0 / highest) if highest else np.zeros(len(raw))
 
 
 def break_tie(pod: PodInfo, nodes: Nodes, tied: Mask) -> int:
