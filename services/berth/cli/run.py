@@ -9,6 +9,7 @@ from typing import get_args
 import click
 import structlog
 
+from berth.cli.garbage import collect_garbage_rarely
 from berth.cli.options import broker_options, config_option
 from berth.inputs import read_config
 from berth.kafka.admitting import Admitter
@@ -68,6 +69,7 @@ def run(
     history, which serves the web page on --port (8642 by default), runs alone and for one cluster.
     """
     log_to_stderr()
+    collect_garbage_rarely()
     log = structlog.get_logger()
     kafka = Brokers(brokers)
     clusters = [Topics(name) for name in dict.fromkeys(map(str.strip, cluster.split(",")))]

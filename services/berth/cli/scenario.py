@@ -1,6 +1,5 @@
 """From a command's options to a replay that is ready to run."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +14,7 @@ from berth.admission.service import Sink
 from berth.admission.terms import serving
 from berth.bridge import WATCHED_SCHEDULERS
 from berth.bridge.options import chosen_kubeconfig, kubeconfig_options, names_kubeconfig
+from berth.cli.garbage import collect_garbage_rarely
 from berth.cli.options import Command, Moment, broker_options, input_argument, namespace_option, time_of
 from berth.cli.terminal import notice, warn
 from berth.inputs import Input, journal_input, read_config, read_input
@@ -78,7 +78,7 @@ def read_scenario(
     config_paths: Sequence[str],
 ) -> Scenario:
     """Without `config_paths`, a journal's own config holds."""
-    _collect_garbage_rarely()
+    collect_garbage_rarely()
     if "-" in paths and "-" in config_paths:
         raise click.UsageError("INPUT and --config cannot both be standard input.")
     config = read_config(config_paths, notice)
@@ -125,9 +125,3 @@ def _input(paths: Sequence[str], namespace: str, brokers: str | None, cluster: s
     from berth.kafka import read_journal  # aiokafka is slow to import.
 
     return journal_input(f"the journal of {cluster}", read_journal(brokers, cluster), warn)
-
-
-def _collect_garbage_rarely() -> None:
-    """A cluster is many long-lived objects, which the default pace would scan over and over."""
-    gc.freeze()
-    gc.set_threshold(200_000, 20, 20)

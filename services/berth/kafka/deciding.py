@@ -16,7 +16,7 @@ from berth.model.records import Started
 from berth.model.service import Service
 
 # Long enough to spread a send's cost over many proposals, short enough that verdicts are read promptly.
-DECIDING_SECONDS = 0.025
+DECIDING_SECONDS = 0.06
 # A `Started` that Kafka deleted while admission was away gets no answer.
 ASK_AGAIN_SECONDS = 60
 

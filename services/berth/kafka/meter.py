@@ -1,6 +1,8 @@
 """Counts and logs what became of a service's work. Only committed records count."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 from prometheus_client import Counter, Histogram
 from structlog.typing import FilteringBoundLogger
@@ -63,17 +65,23 @@ class Meter:
 
     def _accepted(self, decision: records.Decision, cluster: Cluster) -> None:
         kind = type(decision)
-        DECISIONS.labels(*self._own, kind.__name__).inc()
+        _series(DECISIONS, *self._own, kind.__name__).inc()
         if result := _RESULTS.get(kind):
-            ATTEMPTS.labels(*self._own, result).inc()
+            _series(ATTEMPTS, *self._own, result).inc()
         if isinstance(decision, records.Bound):
             waited = cluster.time - cluster.pods[decision.pod].arrived_at
-            LATENCY.labels(*self._own).observe(waited.total_seconds())
+            _series(LATENCY, *self._own).observe(waited.total_seconds())
         elif isinstance(decision, records.Requeued):
             HINTS.labels(*self._own, decision.plugin).inc()
             if decision.plugin == "Sweep":
                 RESCUES.labels(*self._own).inc()
         self._log.info(kind.__name__, seq=decision.seq, **_subject_of(decision))
+
+
+@cache
+def _series(metric: Counter | Histogram, *labels: str) -> Any:
+    """`labels` takes a lock and checks its arguments, which adds up in a burst."""
+    return metric.labels(*labels)
 
 
 def _subject_of(decision: records.Decision) -> dict[str, str]:
