@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
@@ -20,8 +21,8 @@ def report(name, figures):
     print(json.dumps({"benchmark": name, **rounded}), flush=True)
 
 
-def bursts(folder, peer, seed):
-    for name in workloads.BURSTS:
+def bursts(folder, peer, seed, names=workloads.BURSTS):
+    for name in names:
         events = workloads.write(folder / f"{name}.jsonl", workloads.burst(name, NODES, PODS, seed))
         rates = {"replay": replay.burst(events, PODS, runs=3)["pods_per_second"]}
         with one_broker() as brokers:
@@ -98,8 +99,11 @@ BENCHMARKS = {
 }
 
 
+ONE_BURST = {name: partial(bursts, names=[name]) for name in workloads.BURSTS}
+
+
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+@click.argument("names", nargs=-1, type=click.Choice([*BENCHMARKS, *ONE_BURST]))
 @click.option("--seed", default=0)
 @click.option(
     "--peer",
@@ -109,7 +113,7 @@ BENCHMARKS = {
 def main(names, seed, peer):
     for name in names or BENCHMARKS:
         with tempfile.TemporaryDirectory() as folder:
-            BENCHMARKS[name](Path(folder), peer, seed)
+            (BENCHMARKS | ONE_BURST)[name](Path(folder), peer, seed)
 
 
 main()

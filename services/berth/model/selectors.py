@@ -50,7 +50,10 @@ class Selector(Schema, frozen=True, cache_hash=True):
     requirements: tuple[Requirement, ...] = ()
 
     def matches(self, labels: Labels) -> bool:
-        return all(required.accepts(labels.get(required.key)) for required in self.requirements)
+        for required in self.requirements:  # noqa: SIM110  (all() takes twice as long, and this is hot)
+            if not required.accepts(labels.get(required.key)):
+                return False
+        return True
 
     def anchors(self) -> list[Label]:
         """Labels of which anything that matches has one. Empty if the selector demands none."""

@@ -28,11 +28,14 @@ class NodeResourcesBalancedAllocation(BuiltIn):
         def balance(rows: Rows) -> Numbers:
             shares = [_share(nodes, resource, amount, rows) for resource, amount, _ in resources]
             if is_pair:
-                deviation = abs(shares[0] - shares[1]) * 0.5
+                deviation = abs(shares[0] - shares[1])
+                deviation *= 0.5
             else:
                 offered = np.array([nodes.allocatable(resource)[rows] > 0 for resource in names])
                 deviation = _deviation(np.array(shares) * offered, offered)
-            scores: Numbers = np.floor((1.0 - deviation) * 100.0)
+            deviation -= 1.0
+            deviation *= -100.0
+            scores: Numbers = np.floor(deviation)
             return scores
 
         return nodes.tracked((self.name, resources), balance)
@@ -40,7 +43,8 @@ class NodeResourcesBalancedAllocation(BuiltIn):
 
 def _share(nodes: Nodes, resource: str, amount: float, rows: Rows) -> Numbers:
     capacity = nodes.divisor(resource)[rows]
-    share: Numbers = np.minimum(nodes.requested(resource)[rows] + amount, capacity) / capacity
+    share: Numbers = np.minimum(nodes.requested(resource)[rows] + amount, capacity)
+    share /= capacity
     return share
 
 

@@ -1,6 +1,5 @@
 """One pod's scheduling cycle, from PreFilter to the choice of a node. It changes nothing."""
 
-from functools import reduce
 
 import numpy as np
 
@@ -55,7 +54,9 @@ class Cycle:
         ]
         if not varying:
             return feasible
-        totals = reduce(np.add, varying)
+        totals = varying[0] + varying[1] if len(varying) > 1 else varying[0]
+        for scores in varying[2:]:
+            totals += scores
         best: Mask = (totals == greatest(totals, feasible)) & feasible
         return best
 

@@ -74,7 +74,12 @@ class InterPodAffinity(BuiltIn):
 
         total = nodes.weigh_by_domain(pulls)
         lowest, highest = extremes(total, feasible)
-        return np.floor(MAX_SCORE * ((total - lowest) / (highest - lowest))) if highest > lowest else 0
+        if highest == lowest:
+            return 0
+        total -= lowest
+        total /= highest - lowest
+        total *= MAX_SCORE
+        return np.floor(total, out=total)
 
     def _terms_towards(
         self, pod: PodInfo, nodes: Nodes, *, required_anti: bool

@@ -91,15 +91,18 @@ class NodeResourcesFit(BuiltIn):
 
     def _in_proportion(self, resources: Counted, nodes: Nodes, rows: Rows) -> Numbers:
         """The weighted mean of the percentages that would be free, or in use."""
-        total: Numbers | float = 0.0
         least = self.args.scoring_strategy.type == "LeastAllocated"
+        total, weights = None, []
         for resource, amount, weight in resources:
             percent = _percentage(nodes, resource, amount, rows, free=least)
-            total = total + (percent if weight == 1 else percent * weight)
-        weights = tuple((resource, weight) for resource, _, weight in resources)
-        mean: Numbers = np.floor(
-            total / nodes.cached(weights, partial(_offered_weight, weights, nodes))[rows]
-        )
+            if weight != 1:
+                percent *= weight
+            if total is not None:
+                percent += total
+            total = percent
+            weights.append((resource, weight))
+        divisor = nodes.cached(tuple(weights), partial(_offered_weight, weights, nodes))[rows]
+        mean: Numbers = np.floor((0.0 if total is None else total) / divisor)
         return mean
 
     def _along_curve(self, resources: Counted, nodes: Nodes, rows: Rows) -> Numbers:
@@ -134,13 +137,18 @@ class NodeResourcesFit(BuiltIn):
 
 
 def _percentage(nodes: Nodes, resource: str, amount: float, rows: Rows, *, free: bool) -> Numbers:
+    """Worked in place, since every pass over the nodes should stay in the processor's cache."""
     capacity = nodes.allocatable(resource)[rows]
     used = np.minimum(nodes.requested(SCORED.get(resource, resource))[rows] + amount, capacity)
-    percent: Numbers = np.floor((capacity - used if free else used) * 100.0 / nodes.divisor(resource)[rows])
+    if free:
+        used -= capacity
+    used *= -100.0 if free else 100.0
+    used /= nodes.divisor(resource)[rows]
+    percent: Numbers = np.floor(used)
     return percent
 
 
-def _offered_weight(weights: tuple[tuple[str, int], ...], nodes: Nodes) -> Numbers:
+def _offered_weight(weights: list[tuple[str, int]], nodes: Nodes) -> Numbers:
     """A resource that a node lacks is left out of its mean."""
     total = np.zeros(len(nodes))
     for resource, weight in weights:

@@ -1,6 +1,7 @@
 """Scaling scores, and choosing among equals."""
 
 import hashlib
+import math
 
 import numpy as np
 
@@ -25,7 +26,9 @@ def greatest(values: Numbers, among: Mask) -> float:
 def normalised(raw: Numbers, feasible: Mask) -> Numbers:
     """Scale numbers that are not negative so that the highest among the feasible nodes is 100."""
     highest = greatest(raw, feasible)
-    return np.floor(raw * 100.0 / highest) if highest else np.zeros(len(raw))
+    scores = raw * 100.0
+    scores /= highest or math.inf
+    return np.floor(scores, out=scores)
 
 
 def break_tie(pod: PodInfo, nodes: Nodes, tied: Mask) -> int:
