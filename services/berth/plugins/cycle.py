@@ -1,6 +1,5 @@
 """One pod's scheduling cycle, from PreFilter to the choice of a node. It changes nothing."""
 
-
 import numpy as np
 
 from berth.engine.arrays import Indexes, Mask, Numbers
