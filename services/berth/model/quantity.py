@@ -1,7 +1,6 @@
 """Kubernetes resource quantities, read exactly."""
 
 import re
-from fractions import Fraction
 from functools import lru_cache
 
 _SYNTAX = re.compile(
@@ -10,7 +9,7 @@ _SYNTAX = re.compile(
     re.ASCII,
 )
 # Kubernetes caps a quantity at what 64 bits hold.
-_CAP = Fraction(2**63 - 1)
+_CAP = 2**63 - 1
 # Each suffix as a power of ten and a power of two.
 _SCALES = {
     "": (0, 0),
@@ -36,6 +35,7 @@ class Quantity:
         denominator: int = 10 ** max(-tens, 0)
         if numerator < 0:
             raise ValueError(f"quantity {text!r} must not be negative")
+        numerator = min(numerator, _CAP * denominator)
         self.text = text
         self.value = -(-numerator // denominator)
         self.milli = -(-1000 * numerator // denominator)
