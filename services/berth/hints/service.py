@@ -17,6 +17,7 @@ from berth.model.records import Decision, Record, Requeued
 from berth.model.service import Service
 from berth.model.state import Change, NodeChange, PodChange, PodInfo
 from berth.plugins.default_preemption import DefaultPreemption
+from berth.plugins.departures import on_nodes
 from berth.plugins.interface import Handle
 from berth.plugins.profile import build_profiles
 from berth.plugins.trial import Trial
@@ -73,13 +74,11 @@ class Hints(Service):
             return
         cohort = self._waitlist.add(pod, self._profiles[pod.shape.scheduler_name])
         for seq, change in takewhile(lambda entry: entry[0] > basis, reversed(self._window)):
-            if plugin := self._missed(pod, cohort, change):
+            if _reckons_with(pod, change) and (plugin := self._missed(pod, cohort, change)):
                 self._wake(pod.key, plugin, seq)
                 return
 
     def _missed(self, pod: PodInfo, cohort: Cohort, change: Change) -> str | None:
-        if isinstance(change, PodChange) and change.subject.uid == pod.uid:
-            return None
         if isinstance(change, NodeChange) and change.new is None and change.subject.name == pod.nominated:
             return DefaultPreemption.name
         for plugin in cohort.rejecters:
@@ -99,10 +98,9 @@ class Hints(Service):
             }
             for node in _of_concern_to_nominees(change) if self.cluster.nominees else ():
                 woken = dict.fromkeys(self.cluster.nominees.get(node, ()), DefaultPreemption.name) | woken
-            if isinstance(change, PodChange):
-                woken.pop(change.subject.key, None)
             for key in sorted(woken.keys() & self._waitlist.cohort_of.keys()):
-                self._wake(key, woken[key], record.seq)
+                if _reckons_with(self.cluster.pods[key], change):
+                    self._wake(key, woken[key], record.seq)
         if not _was_assumed(record):
             self._window.append((record.seq, change))
             if len(self._window) > WINDOW_CHANGES:
@@ -161,6 +159,15 @@ class Hints(Service):
         assert pod.setback is not None
         self._waitlist.discard(key)
         self._requeues.append((pod.setback.seq, Requeued(key, pod.uid, plugin, cause)))
+
+
+def _reckons_with(pod: PodInfo, change: Change) -> bool:
+    """No filter counts the pod itself or a lesser nominee, so neither has news for it."""
+    if not isinstance(change, PodChange):
+        return True
+    return change.subject.uid != pod.uid and any(
+        other.holds_room or other.shape.priority >= pod.shape.priority for other in on_nodes(change)
+    )
 
 
 def _of_concern_to_nominees(change: Change) -> list[str]:

@@ -60,9 +60,7 @@ def _preempting(
 ) -> list[PodDecision]:
     node, placements = preemption.node, nodes.placements
     victims = {victim.key: victim for victim in preemption.victims}
-    # Victims that are only advised never leave, so displacing others at every try would never end.
-    repeats_advice = "Evicted" in advisory and node == pod.nominated
-    rivals = () if repeats_advice else placements.nominated.on(placements.nodes.row_of[node])
+    rivals = placements.nominated.on(placements.nodes.row_of[node])
     displaced = tuple(sorted(rival.key for rival in rivals if rival.shape.priority < pod.shape.priority))
     message = f"preempted by {pod.key}"
     return [

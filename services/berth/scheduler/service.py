@@ -18,13 +18,12 @@ from berth.plugins.profile import build_profiles, notices_about
 from berth.scheduler.assumptions import Assumptions
 from berth.scheduler.attempt import attempt
 from berth.scheduler.binder import Binder
+from berth.scheduler.patience import Patience
 from berth.scheduler.queue import Queue
 from berth.scheduler.reservations import Reservations, failed
 
 # One refusal undoes every proposal behind it, so this bounds the work that can be wasted.
 MAX_UNANSWERED = 2000
-# Reservations that come and go can wake each other for ever. Past this, a replay does not wait for them.
-PATIENT_ATTEMPTS = 20
 
 
 class Scheduler(Service):
@@ -41,7 +40,8 @@ class Scheduler(Service):
         self._profiles = build_profiles(cluster.config.scheduler, handle)
         self._placements = Placements(cluster)
         self._nodes = Nodes(self._placements)
-        self._queue = Queue(cluster.config.scheduler, self._rank, self._is_retry)
+        self._patience = Patience(cluster)
+        self._queue = Queue(cluster.config.scheduler, self._rank, self._patience.is_retry)
         self._assumptions = Assumptions(cluster)
         self._reservations = Reservations(self._profiles)
         self._binder = Binder(self._profiles, handle)
@@ -49,6 +49,8 @@ class Scheduler(Service):
         self._refresh(key for key, pod in cluster.pods.items() if pod.standing == "queued")
 
     def observe(self, record: Record, changes: Sequence[Change]) -> None:
+        if changes:
+            self._patience.observe(record)
         if isinstance(record, records.BaseDecision | records.Refused | records.Undone):
             self._read_verdict(record, changes)
         for change in changes:
@@ -69,7 +71,7 @@ class Scheduler(Service):
         return decisions
 
     def next_due(self) -> datetime | None:
-        timeouts = [due for pod, due in self._binder.timeouts() if pod.attempts < PATIENT_ATTEMPTS]
+        timeouts = [due for pod, due in self._binder.timeouts() if self._patience.awaits_timeout(pod)]
         return min(filter(None, (self._queue.next_woken(), *timeouts)), default=None)
 
     def next_routine(self) -> datetime | None:
@@ -125,12 +127,6 @@ class Scheduler(Service):
                 self._queue.put(pod)
             else:
                 self._queue.discard(key)
-
-    def _is_retry(self, pod: PodInfo) -> bool:
-        if pod.setback is None or pod.setback.stage is None:
-            return True
-        reserves = any(profile.permit or profile.pre_bind for profile in self._profiles.values())
-        return reserves and pod.attempts >= PATIENT_ATTEMPTS
 
     def _rank(self, pod: PodInfo) -> tuple[float, ...]:
         """A pod that cannot be ranked goes first, and fails."""
