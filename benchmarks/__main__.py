@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import live, replay, web, workloads
+from benchmarks import live, outages, replay, web, workloads
 from tests.support.broker import one_broker
 
 NODES, PODS = 5000, 10_000
@@ -62,7 +62,8 @@ def latency(folder, *_):
 
 def recovery(folder, *_):
     with one_broker() as brokers:
-        report("recovery seconds", live.recovery(brokers, folder))
+        for name, seconds in outages.measure(brokers, folder):
+            report(f"{name} seconds", seconds)
 
 
 def preemption(*_):

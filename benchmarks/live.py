@@ -86,16 +86,3 @@ def steady(brokers, folder, name, rate=200, seconds=30):
     with running(brokers, folder, nodes) as live:
         taken = asyncio.run(latencies(live))
     return {"median_ms": 1000 * taken[len(taken) // 2], "p99_ms": 1000 * taken[len(taken) * 99 // 100]}
-
-
-def recovery(brokers, folder):
-    """From starting a process to its leading, on 5,000 nodes and 100,000 pods, from a snapshot."""
-    with running(brokers, folder, workloads.full_nodes(5000, 20)) as live:
-        for process in reversed(live.processes):
-            process.stop()
-        seconds = {}
-        for name in CORE:
-            started = time.perf_counter()
-            live.run(name).wait_to_log("leading")
-            seconds[name] = time.perf_counter() - started
-        return seconds

@@ -16,10 +16,9 @@ from statistics import median
 import click
 
 from tests.support.broker import Kafka, wait_for
-from tests.support.live import CORE, Live
+from tests.support.live import CORE, SERVICES, Live
 from tests.support.objects import lease, make, node, pod
 
-SERVICES = (*CORE, "descheduler")
 SERVICE_FAULTS = [(fault, service) for fault in ("kill", "pause") for service in SERVICES]
 BROKER_FAULT = ("kill", "broker")
 NODES = 200

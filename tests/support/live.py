@@ -14,12 +14,13 @@ from uuid import uuid4
 from tests.support.broker import NoBrokerError, free_ports, wait_for
 
 CORE = ("admission", "scheduler", "hints", "lifecycle")
+SERVICES = (*CORE, "descheduler")
 BERTH = [sys.executable, "-m", "berth"]
 
 
 class Process:
     def __init__(self, command, environment, log, port=None):
-        self.port = port
+        self.command, self.port = command, port
         self._log = log
         with log.open("wb") as output:
             self._process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
