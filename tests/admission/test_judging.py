@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from berth.admission import undo
 from berth.model.records import Bound, Configured, Nominated, Refused, Started, Undone
 from berth.scheduler import Scheduler, service
 from tests.support.lagging import Lagging
@@ -116,11 +117,22 @@ def test_decisions_that_cannot_stand_together_are_refused():
     assert [each.reason for each in run.records(Refused)] == ["it is malformed"] * 3
 
 
+@pytest.mark.parametrize("slack", [0, 1000])
+def test_an_undo_finds_decisions_from_before_and_after_the_first_undo(monkeypatch, slack):
+    monkeypatch.setattr(undo, "SLACK", slack)
+    run = proposing(pod("p"), pod("q"))
+    for _ in range(10):
+        run.settle()
+        run.admit(*({"type": "UNDO", "seq": each.seq} for each in run.records(Bound)))
+    assert [each.undoes for each in run.records(Undone)] == [each.seq for each in run.records(Bound)]
+    assert len(run.records(Undone)) == 20
+
+
 def test_a_binding_is_undone_once_and_not_after_the_cluster_confirms_it():
     run = proposing()
     run.settle()
-    undo = {"type": "UNDO", "seq": run.records(Bound)[0].seq}
-    run.admit(undo, undo)
+    event = {"type": "UNDO", "seq": run.records(Bound)[0].seq}
+    run.admit(event, event)
     assert not run.cluster.occupancy
     run.settle()
     run.admit(pod("p", cpu="3", on="a"), {"type": "UNDO", "seq": run.records(Bound)[1].seq})

@@ -14,7 +14,7 @@ from berth.admission.judge import objection_to
 from berth.admission.listening import Listener
 from berth.admission.redaction import redacted
 from berth.admission.terms import under_terms
-from berth.admission.undo import undoing
+from berth.admission.undo import Undoer
 from berth.model import events, records
 from berth.model.cluster import Cluster
 from berth.model.config import Config, Terms
@@ -45,6 +45,7 @@ class Admission:
         # The config as given, before any terms. A replay has no bridge, and so takes none.
         self._negotiable: Config | None = None
         self._listener = Listener(cluster)
+        self._undoer = Undoer(cluster)
         self._skipped: Counter[str] = Counter()
         self._last_event_at: dict[str, datetime] = {}
 
@@ -78,7 +79,7 @@ class Admission:
             case events.EndSync():
                 self._end_sync(event.source)
             case events.Undo():
-                self._append_or_skip(undoing(self.cluster, event), "undo of nothing")
+                self._append_or_skip(self._undoer.undoing(event), "undo of nothing")
             case events.Alive():
                 self._append_or_skip(self._listener.announce(event, self.now), "alive")
             case events.Offer(terms=terms):
@@ -147,6 +148,7 @@ class Admission:
                 number=proposal.number,
                 advisory=decision.advisory or only_advises(type(decision).__name__, proposal.service),
             )
+            self._undoer.note(stamped)
             self._sink(stamped, fold(self.cluster, stamped))
 
     def _apply(self, event: events.Apply) -> None:
