@@ -126,6 +126,12 @@ def test_live_a_cluster_that_arrives_without_a_sync_gets_a_whole_interval():
     assert times(Live().until(299).admit(TAINTED, replica("web", "a")).until(700)) == [599]
 
 
+def test_the_shell_is_warned_of_a_plan_and_of_nothing_else():
+    live = Live().admit(SYNC_STARTED, TAINTED, replica("web", "a"), SYNC_ENDED)
+    warnings = [second for second in range(20) if live.until(second).service.ponders]
+    assert warnings == times(live) == [10]
+
+
 def test_live_a_restart_adds_no_cycle():
     live = Live(TAINTS | {"maxNoOfPodsToEvictTotal": 1})
     live.admit(SYNC_STARTED, TAINTED, *replicas("web", "aaaa"), SYNC_ENDED)

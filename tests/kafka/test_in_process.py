@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import threading
 from contextlib import asynccontextmanager
 
 from berth.admission import Admission
@@ -99,6 +100,31 @@ async def test_stopping_waits_for_an_errand_and_sends_its_result(live):
         asyncio.get_running_loop().call_later(0.5, may_end.set)
 
     assert [each["decisions"][0]["node"] for each in live.read("proposals", "Proposal")] == ["a"]
+
+
+async def test_a_service_that_ponders_holds_up_no_other(live):
+    begun, may_end = threading.Event(), threading.Event()
+
+    class Thinker(Inspector):
+        @property
+        def ponders(self):
+            return bool(self.inspected)
+
+        def decide(self):
+            if self.inspected:
+                begun.set()
+                assert may_end.wait(30)
+            return super().decide()
+
+    async with running(live, Thinker):
+        live.send(node("a"))
+        await asyncio.to_thread(begun.wait)
+        live.send(node("b"))
+        await asyncio.to_thread(live.wait_to_read, "journal", 2, "Applied")
+        may_end.set()
+        assert await tainted(live, 2) == ["a", "b"]
+
+    assert [each["service"] for each in live.read("journal", "Started")] == ["admission", "lifecycle"]
 
 
 async def test_a_message_that_breaks_admission_is_rejected_and_its_neighbours_are_admitted_once(

@@ -57,3 +57,18 @@ def test_replicas_divide_clusters_and_a_broken_one_stops_no_other(live, tmp_path
             assert bound(each, 2) == ["first", "second"]
         assert [entry["cluster"] for entry in second.wait_to_log("Bound")] == [taken["cluster"]]
         first.wait_to_log("Bound", 3)
+
+
+def test_one_clusters_backlog_keeps_no_other_waiting(live, tmp_path):
+    backlog = 30_000
+    with Live(live.brokers, tmp_path) as flooded:
+        flooded.berth("produce", flooded.file(node("a", cpu="1000", room={"pods": str(backlog)})))
+        flooded.send(*(pod(f"p{number}", cpu="1m") for number in range(backlog)))
+        live.berth("produce", live.file(node("a"), pod("web")))
+
+        process = live.run("admission", "scheduler", "--cluster", f"{flooded.cluster},{live.cluster}")
+        wait_for(lambda: '"default/web"' in process.output, "the other cluster's pod to be bound")
+        process.stop()
+
+    clusters = [entry["cluster"] for entry in process.logged("Bound")]
+    assert clusters.index(live.cluster) < backlog / 2

@@ -34,6 +34,10 @@ class Descheduler(Service):
 
         return Policy(config.descheduler).notices
 
+    @property
+    def ponders(self) -> bool:
+        return self._cadence is not None and self._cadence.opened_at is not None
+
     def observe(self, record: Record, changes: Sequence[Change]) -> None:
         if self._cadence is None:
             return

@@ -60,7 +60,9 @@ class Decider(Worker):
         try:
             while service := self._running:
                 self.leading, self.ready, self.lag = True, reader.answering, reader.lag
-                has_more = self._propose(service, outbox)
+                has_more = (
+                    await self._ponder(service, outbox) if service.ponders else self._propose(service, outbox)
+                )
                 errands.update(map(asyncio.create_task, service.take_errands()))
                 if outbox:
                     await outbox.send()
@@ -86,6 +88,15 @@ class Decider(Worker):
             if monotonic() > stop_at:
                 return True
         return False
+
+    async def _ponder(self, service: Service, outbox: Outbox) -> bool:
+        """In a thread, so that heartbeats and other workers go on. Nothing is folded meanwhile."""
+        try:
+            return await asyncio.to_thread(self._propose, service, outbox)
+        except asyncio.CancelledError:
+            # The thread cannot be stopped, so this fold is left to it.
+            self.follower.reset()
+            raise
 
     async def _fold(self, messages: list[Message]) -> None:
         async for message in paced(messages):

@@ -39,6 +39,11 @@ class Service(ABC):
         current = self.cluster.epochs[self.name]
         return current.seq != self.epoch or current.ended
 
+    @property
+    def ponders(self) -> bool:
+        """Whether the next `propose` may take seconds, so that a live shell had better not wait for it."""
+        return False
+
     def propose(self) -> Proposal | None:
         """The next proposal. Nobody decides on half a cluster."""
         if self.cluster.syncs or not (decisions := self.decide()):
