@@ -12,7 +12,7 @@ x-berth: &berth
   depends_on:
     admission: {condition: service_healthy}
   restart: unless-stopped
-  stop_grace_period: 30s  # A service may take 20 s to finish its work.
+  stop_grace_period: 30s  # A service may take 25 s to finish its work.
   read_only: true
   cap_drop: [ALL]
   security_opt: [no-new-privileges]

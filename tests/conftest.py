@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.support.broker import NoBrokerError, one_broker
+from tests.support.live import Live
 
 
 @pytest.fixture(scope="session")
@@ -10,6 +11,14 @@ def broker():
     """The address of a real broker, which all tests share. Each uses a cluster name of its own."""
     with one_broker() as address:
         yield address
+
+
+@pytest.fixture
+def live(broker, tmp_path):
+    with Live(broker, tmp_path) as live:
+        yield live
+    for process in live.processes:
+        print(process.output[-4000:])
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.live import BERTH, Live
+from tests.support.live import BERTH
 
 
 @pytest.fixture(scope="module")
@@ -20,11 +20,3 @@ def serve():
             return address
 
         yield start
-
-
-@pytest.fixture
-def live(broker, tmp_path):
-    with Live(broker, tmp_path) as live:
-        yield live
-    for process in live.processes:
-        print(process.output[-4000:])

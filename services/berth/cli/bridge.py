@@ -1,11 +1,8 @@
 """`berth bridge`: berth as a scheduler of a real cluster."""
 
-import asyncio
 import collections
 import re
-import signal
 import sys
-from contextlib import AsyncExitStack
 from typing import get_args
 
 import click
@@ -19,10 +16,9 @@ from berth.bridge.shadow import Comparison
 from berth.bridge.worker import Bridge
 from berth.cli.options import broker_options
 from berth.kafka.clients import Brokers
-from berth.kafka.health import serving
 from berth.kafka.logs import log_to_stderr
-from berth.kafka.supervisor import Supervisor
-from berth.kafka.topics import Topics, create_missing
+from berth.kafka.process import run_workers
+from berth.kafka.topics import Topics
 from berth.model.codec import encode
 from berth.model.config import Duty, Terms
 
@@ -78,17 +74,10 @@ def bridge(
         sys.stdout.flush()
 
     async def serve() -> None:
-        async with AsyncExitStack() as stack:
-            api = await stack.enter_async_context(connected(kubeconfig))
+        async with connected(kubeconfig) as api:
             required = names if shadow else terms.scheduler_names
             worker = Bridge(kafka, topics, api, terms, required, report if shadow else None)
-            if port:
-                await stack.enter_async_context(serving([worker], host, port))
-            await create_missing(kafka, [topics])
-            supervisor = Supervisor(kafka, [worker])
-            for number in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, supervisor.stop)
-            await supervisor.run()
+            await run_workers(kafka, [worker], host, port)
 
     with kafka.runner() as runner:
         runner.run(serve())

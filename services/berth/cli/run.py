@@ -1,9 +1,6 @@
 """`berth run`: the services, live."""
 
-import asyncio
 import re
-import signal
-from contextlib import AsyncExitStack
 from typing import get_args
 
 import click
@@ -16,8 +13,8 @@ from berth.kafka.admitting import Admitter
 from berth.kafka.clients import Brokers
 from berth.kafka.deciding import Decider
 from berth.kafka.logs import log_to_stderr
-from berth.kafka.supervisor import Supervisor
-from berth.kafka.topics import Topics, create_missing
+from berth.kafka.process import run_workers
+from berth.kafka.topics import Topics
 from berth.kafka.worker import Worker
 from berth.model.records import ServiceName
 
@@ -96,20 +93,8 @@ def run(
             Decider(kind, kafka, each) for kind in SERVICES if kind.name in chosen for each in clusters
         ]
 
-    async def serve() -> None:
-        async with AsyncExitStack() as stack:
-            if port:
-                from berth.kafka.health import serving  # aiohttp is slow to import.
-
-                await stack.enter_async_context(serving(workers, host, port))
-            await create_missing(kafka, clusters)
-            supervisor = Supervisor(kafka, workers)
-            for number in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, supervisor.stop)
-            await supervisor.run()
-
     with kafka.runner() as runner:
-        runner.run(serve())
+        runner.run(run_workers(kafka, workers, host, port))
 
 
 def _check_inputs(inputs: tuple[str, ...], clusters: list[Topics]) -> None:

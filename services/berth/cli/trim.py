@@ -36,3 +36,4 @@ def trim(brokers: str, cluster: str, keep: Moment, dry_run: bool) -> None:
             f"{topics.journal} {'would start' if dry_run else 'now starts'} with the snapshot "
             f"at seq {start.seq}, taken at {start.written_at.isoformat(timespec='seconds')}."
         )
+        click.echo("berth verify cannot check a service that started before that, until it is restarted.")

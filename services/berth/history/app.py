@@ -2,9 +2,6 @@
 
 import asyncio
 import logging
-import os
-import signal
-import threading
 from typing import Any, cast
 
 import faust
@@ -19,6 +16,7 @@ from berth.history.tables import StoredTable, create_changelogs
 from berth.history.transport import MendedConsumer, MendedTransport
 from berth.history.web import DEFAULT_PORT, serving
 from berth.kafka.clients import BATCH_BYTES, BROKER_FAILURES, Brokers, describe
+from berth.kafka.signals import exit_on_signal, exit_within, on_signal
 from berth.kafka.topics import Topics, create_missing
 
 COMMIT_SECONDS = 1
@@ -100,15 +98,16 @@ class History:
 
     async def run(self, host: str, port: int) -> None:
         """Until a signal, or a failure that needs an operator."""
+        exit_on_signal()
         async with serving(self, host, port) as address:
             await create_missing(self._brokers, [self._topics])
             await create_changelogs(self._brokers, self._tables)
-            for number in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
+            on_signal(self._stop.set)
             self._log.info("serving", address=address)
             running = asyncio.create_task(self._run_app())
             await self._stop.wait()
-            self._exit_within(STOP_SECONDS)
+            # While the broker is away Faust never finishes stopping, and it swallows cancellations.
+            exit_within(STOP_SECONDS, int(self._failure is not None))
             await self._app.stop()
             running.cancel()
         if self._failure:
@@ -128,12 +127,6 @@ class History:
             self._log.error("stopped", seq=self.projection.timeline.head.seq, reason=describe(error))
             self._failure = error
             self._stop.set()
-
-    def _exit_within(self, seconds: float) -> None:
-        """While the broker is away Faust never finishes stopping, and it swallows cancellations."""
-        deadline = threading.Timer(seconds, os._exit, [int(self._failure is not None)])
-        deadline.daemon = True
-        deadline.start()
 
     async def _recover(self, *_: Any, **__: Any) -> None:
         """Faust calls this when it has recovered the tables, and starts the stream when this returns."""
