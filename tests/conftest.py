@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.broker import NoBrokerError, one_broker
 from tests.support.live import Live
+from tests.support.secured import secured_broker
 
 
 @pytest.fixture(scope="session")
@@ -11,6 +12,12 @@ def broker():
     """The address of a real broker, which all tests share. Each uses a cluster name of its own."""
     with one_broker() as address:
         yield address
+
+
+@pytest.fixture(scope="session")
+def secured(tmp_path_factory):
+    with secured_broker(tmp_path_factory.mktemp("tls")) as secured:
+        yield secured
 
 
 @pytest.fixture

@@ -75,10 +75,11 @@ class Berth(Live):
         super().__init__(brokers, folder)
         self._plane, self._proxy = plane, proxy
 
-    def bridge(self, *arguments, direct=False, port=None):
+    def bridge(self, *arguments, direct=False, port=None, environment=None):
         kubeconfig = as_bridge(self._plane, None if direct else self._proxy)
         serving = ("--port", port) if port else ()
-        return self.start("bridge", "--kubeconfig", kubeconfig, *arguments, *serving, port=port)
+        arguments = ("--kubeconfig", kubeconfig, *arguments, *serving)
+        return self.start("bridge", *arguments, port=port, environment=environment)
 
     def up(self, *arguments, config=(), **options):
         self.run("all", *(("--config", self.file(*config)) if config else ()))

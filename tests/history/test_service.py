@@ -22,10 +22,10 @@ from berth.model.codec import decoder, encode
 from berth.model.errors import BrokenJournalError
 from berth.model.records import Bound, Deleted
 from tests.history.logs import answers_from, answers_of, ask, eventful, folded, projected
-from tests.kafka.test_connecting import PASSWORD, secured  # noqa: F401
 from tests.support.broker import wait_for
 from tests.support.live import Live
 from tests.support.objects import deleted, node, pod
+from tests.support.secured import PASSWORD
 
 
 class Journal:
@@ -211,9 +211,8 @@ def test_reading_starts_at_the_newest_snapshot_that_loses_nothing(live):
         first_seq(Retention(), windows={str(2**33): Window(seq=len(records) + 1)})
 
 
-def test_it_follows_the_real_services_over_tls_and_sasl(secured, tmp_path):  # noqa: F811
-    address, environment = secured
-    with Live(address, tmp_path, environment) as live:
+def test_it_follows_the_real_services_over_tls_and_sasl(secured, tmp_path):
+    with Live(secured.address, tmp_path, secured.logging_in()) as live:
         history = live.run("history", http=True)
         live.run("admission", "scheduler")
         history.wait_to_log("following")

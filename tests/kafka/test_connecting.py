@@ -8,44 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from berth.cli.main import main
-from tests.support.broker import Kafka, free_ports
 from tests.support.live import BERTH, Live
 from tests.support.objects import node, pod
-
-PASSWORD = "correct-horse-battery"
-
-
-@pytest.fixture(scope="module")
-def secured(tmp_path_factory):
-    """A broker, and the environment that reaches its TLS and SASL listener."""
-    folder, [port] = tmp_path_factory.mktemp("tls"), free_ports(1)
-    key, certificate, store = folder / "key.pem", folder / "certificate.pem", folder / "store.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=berth -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", certificate], check=True)
-    store.write_text(key.read_text() + certificate.read_text())
-    login = "org.apache.kafka.common.security"
-    scram = f"{login}.scram.ScramLoginModule required;"
-    settings = {
-        "ssl.keystore.type": "PEM",
-        "ssl.keystore.location": store,
-        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
-        "listener.name.secure.plain.sasl.jaas.config": (
-            f'{login}.plain.PlainLoginModule required user_berth="{PASSWORD}";'
-        ),
-        "listener.name.secure.scram-sha-256.sasl.jaas.config": scram,
-        "listener.name.secure.scram-sha-512.sasl.jaas.config": scram,
-    }
-    users = [f"--add-scram=SCRAM-SHA-{bits}=[name=berth,password={PASSWORD}]" for bits in (256, 512)]
-    with Kafka(secure_port=port, settings=settings, format_arguments=users) as kafka:
-        environment = {
-            "BERTH_BROKERS": f"127.0.0.1:{port}",
-            "BERTH_KAFKA_PROTOCOL": "SASL_SSL",
-            "BERTH_KAFKA_CA_FILE": str(certificate),
-            "BERTH_KAFKA_USERNAME": "berth",
-            "BERTH_KAFKA_PASSWORD": PASSWORD,
-            "BERTH_LOG_LEVEL": "debug",
-        }
-        yield kafka.address, environment
+from tests.support.secured import PASSWORD
 
 
 @pytest.fixture
@@ -58,8 +23,7 @@ def closed_port():
 
 @pytest.fixture
 def live(secured, tmp_path):
-    address, environment = secured
-    with Live(address, tmp_path, environment) as live:
+    with Live(secured.address, tmp_path, secured.logging_in()) as live:
         yield live
 
 
@@ -74,6 +38,19 @@ def test_every_command_works_over_tls_with_each_mechanism_and_logs_no_password(l
     assert service.stop() == 0
     assert '"Bound"' in exported.stdout
     assert PASSWORD not in service.output + produced.stderr + exported.stderr + exported.stdout
+
+
+def test_a_client_certificate_is_enough_and_is_needed(secured, tmp_path):
+    with Live(secured.address, tmp_path, secured.showing_a_certificate()) as live:
+        live.run("admission", "scheduler")
+        live.berth("produce", live.file(node("a"), pod("web")))
+        live.wait_to_read("bindings")
+
+        anonymous = {"BERTH_KAFKA_CERT_FILE": "", "BERTH_KAFKA_KEY_FILE": ""}
+        in_clear = anonymous | {"BERTH_KAFKA_PROTOCOL": "", "BERTH_KAFKA_CA_FILE": ""}
+        for mistake, advice in ((anonymous, "certificate"), (in_clear, "BERTH_KAFKA_PROTOCOL")):
+            [line] = live.berth("export", exits=3, environment=mistake).stderr.splitlines()
+            assert advice in line
 
 
 @pytest.mark.parametrize(
@@ -112,6 +89,7 @@ def test_an_unreachable_broker_gives_one_clear_message(closed_port, command):
         ("export", {"BERTH_KAFKA_PROTOCOL": "SASL_SSL"}, "needs BERTH_KAFKA_USERNAME"),
         ("export", {"BERTH_KAFKA_PROTOCOL": "TLS"}, "must be one of PLAINTEXT, SSL"),
         ("export", {"BERTH_KAFKA_PROTOCOL": "SSL", "BERTH_KAFKA_CA_FILE": "no.pem"}, "BERTH_KAFKA_CA_FILE"),
+        ("export", {"BERTH_KAFKA_PROTOCOL": "SSL", "BERTH_KAFKA_KEY_FILE": "k.pem"}, "BERTH_KAFKA_CERT_FILE"),
         ("run admission --cluster a,b --input more", {}, "needs a single --cluster"),
         ("run admission --input berth.c.journal", {}, "berth itself writes"),
         ("produce - --speed nan", {}, "above zero"),

@@ -12,6 +12,7 @@ from pathlib import Path
 VERSION = "4.2.1"
 CLUSTER_ID = "YmVydGgtdGVzdC1icm9rZQ"
 JAVA = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+PROTOCOLS = "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL"
 POM = """<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>berth</groupId><artifactId>test-broker</artifactId><version>1</version>
@@ -69,7 +70,7 @@ def common_settings(size):
         "process.roles": "broker,controller",
         "controller.listener.names": "CONTROLLER",
         "inter.broker.listener.name": "PLAINTEXT",
-        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SECURE:SASL_SSL",
+        "listener.security.protocol.map": PROTOCOLS,
         "auto.create.topics.enable": "false",
         "group.initial.rebalance.delay.ms": 0,
         "offsets.topic.num.partitions": size,
@@ -115,13 +116,13 @@ class Broker:
 
 
 class Kafka:
-    """A cluster from the jars. `secure_port` opens a TLS and SASL listener, which `settings` describe."""
+    """A cluster from the jars. `secure_ports` opens a listener for each protocol that it names."""
 
-    def __init__(self, size=1, *, secure_port=None, settings=None, format_arguments=()):
+    def __init__(self, size=1, *, secure_ports=None, settings=None, format_arguments=()):
         jars()
         ports = free_ports(2 * size)
         voters = ",".join(f"{node}@127.0.0.1:{ports[size + node]}" for node in range(size))
-        secure = f",SECURE://127.0.0.1:{secure_port}" if secure_port else ""
+        secure = "".join(f",{name}://127.0.0.1:{port}" for name, port in (secure_ports or {}).items())
         self.address = ",".join(f"127.0.0.1:{port}" for port in ports[:size])
         self.brokers = []
         self._folder = Path(tempfile.mkdtemp(prefix="kafka-"))

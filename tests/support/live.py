@@ -118,14 +118,16 @@ class Live:
     def settings(self, **settings):
         return self.file({"apiVersion": "berth/v1", "kind": "BerthConfiguration", **settings})
 
-    def start(self, *arguments, port=None):
+    def start(self, *arguments, port=None, environment=None):
         log = self.folder / f"{self.cluster}-{next(self._numbers)}-{arguments[0]}.log"
-        self.processes.append(Process([*BERTH, *map(str, arguments)], self.environment, log, port))
+        command, environment = [*BERTH, *map(str, arguments)], self.environment | (environment or {})
+        self.processes.append(Process(command, environment, log, port))
         return self.processes[-1]
 
-    def run(self, *arguments, http=False):
+    def run(self, *arguments, http=False, environment=None):
         port = free_ports(1)[0] if http else None
-        return self.start("run", *arguments, *(("--port", port) if port else ()), port=port)
+        serving = ("--port", port) if port else ()
+        return self.start("run", *arguments, *serving, port=port, environment=environment)
 
     def berth(self, *arguments, exits=0, environment=None):
         command, environment = [*BERTH, *map(str, arguments)], self.environment | (environment or {})

@@ -98,6 +98,10 @@ class Brokers:
         try:
             async with asyncio.timeout(STOP_SECONDS):
                 (await create_conn(host, port, **self._options)).close()
+        except (KafkaConnectionError, ConnectionResetError):
+            return UnreachableError(
+                "it hung up. Check BERTH_KAFKA_PROTOCOL, and whether it wants a client certificate"
+            )
         except (OSError, KafkaError) as cause:
             return cause
         return error

@@ -6,8 +6,10 @@ from contextlib import asynccontextmanager
 from typing import TypeAlias
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.errors import KafkaTimeoutError
 
 from berth.kafka.clients import Brokers
+from berth.model.errors import UnreachableError
 
 POLL_SECONDS = 0.1
 # Compressed. A fetch is unpacked in one go, so this bounds how long the event loop is held.
@@ -51,7 +53,13 @@ class Reader:
         return is_answering(self._consumer, self._partition)
 
     async def beginning(self) -> int:
-        return int((await self._consumer.beginning_offsets([self._partition]))[self._partition])
+        try:
+            return int((await self._consumer.beginning_offsets([self._partition]))[self._partition])
+        except KafkaTimeoutError:
+            # aiokafka waits for a topic that it may not see, as it would for a broker.
+            if (topic := self._partition.topic) not in await self._consumer.topics():
+                raise UnreachableError(f"{topic} does not exist, or this user may not read it") from None
+            raise
 
     async def end(self) -> int:
         """Stops short at an open transaction."""

@@ -49,6 +49,8 @@ def _refuse_unused(variables: tuple[str, ...], protocol: str) -> None:
 
 def _tls_context() -> ssl.SSLContext:
     authority, certificate, key = (os.environ.get(variable) or None for variable in _TLS_FILES)
+    if key and not certificate:
+        raise BadInputError("BERTH_KAFKA_KEY_FILE needs BERTH_KAFKA_CERT_FILE")
     try:
         context = ssl.create_default_context(cafile=authority)
         if certificate:

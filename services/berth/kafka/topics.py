@@ -59,7 +59,9 @@ async def create_missing(brokers: Brokers, clusters: Sequence[Topics]) -> None:
 async def require_cluster(brokers: Brokers, topics: Topics) -> None:
     """Lists all topics, since a broker may create one that it is asked about, with the wrong settings."""
     if topics.journal not in await brokers.administer(AIOKafkaAdminClient.list_topics):
-        raise BadInputError(f"there is no cluster {topics.cluster} at {brokers}: no {topics.journal}")
+        raise BadInputError(
+            f"there is no cluster {topics.cluster} at {brokers}: no {topics.journal} that this user may read"
+        )
 
 
 async def require_retention(brokers: Brokers, topics: Topics) -> None:
