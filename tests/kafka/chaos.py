@@ -4,96 +4,35 @@ import json
 import random
 import shutil
 import signal
-import subprocess
 import tempfile
-import threading
 import time
-from collections import Counter, defaultdict
-from itertools import count
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
 import click
 
+from tests.kafka.chaos_load import POLICY, Load, all_on, audit
 from tests.support.broker import Kafka, wait_for
 from tests.support.live import CORE, SERVICES, Live
-from tests.support.objects import lease, make, node, pod
 
 SERVICE_FAULTS = [(fault, service) for fault in ("kill", "pause") for service in SERVICES]
 BROKER_FAULT = ("kill", "broker")
-NODES = 200
 # Shorter than many of the outages, none of which may count as silence.
 GRACE_SECONDS = 10
 PATIENCE_SECONDS = 300
-PROPOSAL_SKIPS = {"stale proposal", "repeated proposal", "stale start"}
-
-
-class Load(threading.Thread):
-    """A steady stream through one kcat, which keeps it in order through broker failures."""
-
-    def __init__(self, live, least_pods, pods_per_second):
-        super().__init__(daemon=True)
-        self.fitting, self.too_big = set(), set()
-        self.sent = Counter()
-        self.bad_offsets = []
-        self.enough = threading.Event()
-        self._least_pods, self._pods_per_second = least_pods, pods_per_second
-        patient = ("-X", "enable.idempotence=true", "-X", "message.timeout.ms=0", "-E")
-        command = ["kcat", "-b", live.brokers, "-P", "-t", live.topic("events"), *patient]
-        with (live.folder / "load.log").open("wb") as log:
-            self.kcat = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log)
-
-    def run(self):
-        for number in range(NODES):
-            self._send("object", node(f"n{number}", cpu="64", room={"pods": "10000"}))
-        for second in count():
-            self._send_a_second(second)
-            if self.enough.is_set() and len(self.fitting) >= self._least_pods:
-                break
-        self._send("object", node(f"late{second}"))
-        self.kcat.stdin.close()
-
-    def _send_a_second(self, second):
-        """Work for every service: pods, one that waits for its node, one that never fits, and a taint."""
-        pressure = {"MemoryPressure": str(second % 2 == 0)}
-        self._send("object", node("moody", cpu="0", conditions=pressure))
-        self._send("object", node(f"late{second - 1}"))
-        self._send_pod(
-            self.fitting, f"waits{second}", nodeSelector={"kubernetes.io/hostname": f"late{second}"}
-        )
-        self._send_pod(self.too_big, f"huge{second}", cpu="100")
-        self._send("alive", {"type": "ALIVE", "source": "load", "withinSeconds": 3})
-        self._send("ConfigMap", make("ConfigMap", "unread"))
-        self.bad_offsets.append(self.sent.total())
-        self._send("rejected", {"kind": "Pod"})
-        for number in range(second % 2, NODES, 2):
-            self._send("heartbeat", lease(f"n{number}"))
-        for number in range(self._pods_per_second):
-            sent = self._send_pod(self.fitting, f"p{second}-{number}")
-            self.kcat.stdin.flush()
-            time.sleep(1 / self._pods_per_second)
-        self._send("duplicate", sent)
-
-    def _send_pod(self, names, name, cpu="10m", **spec):
-        names.add(f"default/{name}")
-        return self._send(
-            "object", pod(name, cpu=cpu, metadata={"uid": name, "resourceVersion": "1"}, **spec)
-        )
-
-    def _send(self, fate, document):
-        self.sent[fate] += 1
-        self.kcat.stdin.write(json.dumps(document).encode() + b"\n")
-        return document
 
 
 class Chaos:
     """Two replicas of each service. A fault always strikes the one that is doing the work."""
 
-    def __init__(self, live, kafka, services, dice):
+    def __init__(self, live, kafka, dice):
         self.takeover_seconds = defaultdict(list)
         self._live, self._kafka, self._dice = live, kafka, dice
-        self._settings = live.settings(lifecycle={"nodeMonitorGracePeriodSeconds": GRACE_SECONDS})
-        self.replicas = {name: [self._start(name) for _ in range(2)] for name in services}
+        lifecycle = {"nodeMonitorGracePeriodSeconds": GRACE_SECONDS}
+        settings = live.settings(lifecycle=lifecycle, deschedulingIntervalSeconds=5)
+        self._options = ("--config", settings, "--config", live.file(POLICY), "--snapshot-every", 1)
+        self.replicas = {name: [self._start(name) for _ in range(2)] for name in SERVICES}
 
     def strike(self, fault, target):
         if target == "broker":
@@ -167,7 +106,7 @@ class Chaos:
         )
 
     def _start(self, service):
-        return self._live.run(service, "--config", self._settings, "--snapshot-every", 1, http=True)
+        return self._live.run(service, *self._options, http=True)
 
 
 def _gauge(process, name):
@@ -181,46 +120,10 @@ def _leads(process):
     return _gauge(process, "berth_leading") == 1
 
 
-def audit(live, load):
-    """What an independent reader finds on the topics."""
-    journal = live.read("journal")
-    by_type = defaultdict(list)
-    for record in journal:
-        by_type[record["type"]].append(record)
-    assert [record["seq"] for record in journal] == list(range(1, len(journal) + 1))
-
-    bindings = live.read("bindings")
-    assert Counter(each["pod"] for each in bindings) == Counter(load.fitting)
-    assert bindings == by_type["Bound"]
-    assert {each["pod"] for each in live.read("requeues", "Unschedulable")} >= load.too_big
-    assert {each["node"] for each in live.read("taints")} == {"moody"}
-    assert live.read("evictions") == []
-
-    skipped = sum((Counter(each.get("skipped", {})) for each in by_type["Checkpoint"]), Counter())
-    of_events = Counter({what: times for what, times in skipped.items() if what not in PROPOSAL_SKIPS})
-    assert len(live.messages("events")) == load.sent.total()
-    recorded = Counter(object=len(by_type["Applied"]), alive=len(by_type["Announced"]))
-    assert of_events + recorded == load.sent
-    assert [each["offset"] for each in live.read("rejected")] == load.bad_offsets
-
-    for process in live.processes:
-        assert "Traceback" not in process.output, process.output[-3000:]
-    return {
-        "pods bound once each": len(bindings),
-        "inputs accounted for": load.sent.total(),
-        "journal records": len(journal),
-        "epochs": len(by_type["Started"]),
-        "refused proposals": len(by_type["Refused"]),
-        "stale proposals dropped": sum(skipped[what] for what in PROPOSAL_SKIPS),
-        "snapshots": sum(len(process.logged("snapshot taken")) for process in live.processes),
-        "berth verify": live.berth("verify").stdout.strip(),
-    }
-
-
-def run(folder, faults, *, brokers, services, pods, pods_per_second, seed):
+def run(folder, faults, *, brokers, pods, pods_per_second, seed):
     with Kafka(brokers) as kafka, Live(kafka.address, folder) as live:
-        chaos = Chaos(live, kafka, services, random.Random(seed))
-        for service in services:
+        chaos = Chaos(live, kafka, random.Random(seed))
+        for service in SERVICES:
             chaos.leader_of(service)
         load = Load(live, pods, pods_per_second)
         try:
@@ -229,13 +132,12 @@ def run(folder, faults, *, brokers, services, pods, pods_per_second, seed):
                 print(f"fault {number} of {len(faults)}: {' '.join(fault)}", flush=True)
                 chaos.strike(*fault)
             load.enough.set()
-            load.join()
+            load.join(pods / pods_per_second + PATIENCE_SECONDS)
+            assert not load.is_alive(), "some pods were never evicted"
             assert load.kcat.wait(PATIENCE_SECONDS) == 0
         finally:
             load.kcat.kill()
-        wait_for(
-            lambda: len(live.messages("bindings")) >= len(load.fitting), "every binding", PATIENCE_SECONDS
-        )
+        wait_for(lambda: all_on(live, "bindings", load.fitting), "every binding", PATIENCE_SECONDS)
         figures = {"faults": len(faults), **audit(live, load)}
     for target, seconds in sorted(chaos.takeover_seconds.items()):
         figures[f"seconds without {target}"] = f"median {median(seconds):.1f}, most {max(seconds):.1f}"
@@ -252,7 +154,7 @@ def main(seed):
     random.Random(seed).shuffle(faults)
     folder = Path(tempfile.mkdtemp(prefix="berth-chaos-"))
     print(f"Logs are in {folder}, and stay there if this fails.")
-    figures = run(folder, faults, brokers=3, services=SERVICES, pods=20_000, pods_per_second=50, seed=seed)
+    figures = run(folder, faults, brokers=3, pods=20_000, pods_per_second=50, seed=seed)
     for name, figure in figures.items():
         print(f"{name}: {figure}")
     shutil.rmtree(folder)
