@@ -54,7 +54,8 @@ class Chaos:
 
     def leader_of(self, service):
         def only_leader():
-            assert all(each.running for each in self.replicas[service]), f"a {service} has exited"
+            for each in self.replicas[service]:
+                assert each.running, f"{service} has exited: {each.output[-3000:]}"
             leaders = [each for each in self.replicas[service] if _leads(each)]
             return len(leaders) == 1 and leaders[0]
 

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 VERSION = "4.2.1"
@@ -26,15 +26,23 @@ POM = """<project>
   </dependencies>
 </project>"""
 
+_ports_given = set()
+
 
 class NoBrokerError(Exception):
     """This machine lacks what a broker needs. The message says how to get it."""
 
 
 def free_ports(count):
-    with ExitStack() as held:
-        servers = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [server.getsockname()[1] for server in servers]
+    """Never one given before: its process may not be listening yet, and the kernel thinks it free."""
+    ports = []
+    while len(ports) < count:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            port = server.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            ports.append(port)
+    return ports
 
 
 def wait_for(probe, what, seconds=60):
