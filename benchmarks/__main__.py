@@ -66,6 +66,15 @@ def recovery(folder, *_):
             report(f"{name} seconds", seconds)
 
 
+def verify(folder, *_):
+    events, journal = folder / "events.jsonl", folder / "journal.jsonl"
+    for pods in (20_000, 200_000):
+        workloads.write(events, workloads.churn(NODES, PODS, pods))
+        replay.whole_process("replay", events, "--journal", journal, "-o", "jsonl")
+        seconds, mib, verdict = replay.whole_process("verify", journal)
+        report(f"verify {pods} pods", {"seconds": seconds, "peak_mib": mib, "verdict": verdict.decode()})
+
+
 def preemption(*_):
     for pods_each in (4, 30):
         report(f"preemption with {pods_each} pods on each node", replay.preemption(pods_each))
@@ -95,6 +104,7 @@ BENCHMARKS = {
     "memory": lambda *_: report("memory", replay.churn()),
     "preemption": preemption,
     "recovery": recovery,
+    "verify": verify,
     "explain": explain,
     "page": page,
 }

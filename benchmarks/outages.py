@@ -21,24 +21,26 @@ PATIENCE_SECONDS = 900
 
 def measure(brokers, folder):
     with Live(brokers, folder) as live:
-        _write_journal(live)
+        yield "snapshot", {"admission": _write_journal(live)}
         yield "recovery", {name: _recover(live, name) for name in SERVICES}
         yield "takeover by a standby", {name: _take_over(live, name) for name in SERVICES}
         yield "takeover by a busy replica", {name: _take_over_cold(live, name) for name in SERVICES}
 
 
 def _write_journal(live):
-    """The cluster, a snapshot, and then as many changes as can follow one."""
+    """The cluster, a snapshot, and then as many changes as can follow one. Gives the snapshot's seconds."""
     admission = live.run("admission")
     admission.wait_to_log("leading")
     _admit(live, admission, dump.objects(NODES, PODS))
     admission.stop()
+    seconds = admission.logged("snapshot taken")[-1]["seconds"]
 
     admission = live.run("admission", *NO_MORE_SNAPSHOTS)
     admission.wait_to_log("leading")
     _admit(live, admission, _changes())
     admission.kill()
     time.sleep(SESSION_TIMEOUT_MS / 1000)
+    return seconds
 
 
 def _changes():

@@ -169,9 +169,10 @@ class _Term:
         """A snapshot only saves time, so admission carries on without one."""
         log = self._worker.log.bind(seq=self._cluster.seq)
         self._follower.weight = 0
+        started = monotonic()
         try:
             await snapshots.store(self._worker.brokers, self._topics, self._cluster, self._follower.offset)
         except Exception as error:
             log.error("no snapshot taken", reason=describe(error))
         else:
-            log.info("snapshot taken")
+            log.info("snapshot taken", seconds=round(monotonic() - started, 2))
