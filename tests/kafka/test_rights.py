@@ -44,6 +44,8 @@ def test_every_service_and_command_works_with_its_documented_rights(live, secure
     assert [each.stop() for each in (history, *reversed(services))] == [0] * 6
     assert services[0].logged("snapshot taken")
     assert command("verify").startswith("OK")
+    assert "default/urgent" in command("explain", "--pod", "urgent")
+    assert "baseline" in command("whatif", "--drain", "b").lower()
     assert "now starts" in command("trim", "--keep", "0")
     assert '"Snapshot"' in command("export")
     assert [each.output for each in live.processes if each.logged("starting again")] == []

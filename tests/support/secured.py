@@ -13,7 +13,7 @@ from tests.support.broker import Kafka, free_ports
 from tests.support.live import SERVICES
 
 PASSWORD = "correct-horse-battery"
-USERS = (*SERVICES, "history", "bridge", "produce", "export", "verify", "trim")
+USERS = (*SERVICES, "history", "bridge", "produce", "export", "verify", "explain", "whatif", "trim")
 OPERATIONS_PAGE = Path(__file__).parents[2] / "docs" / "operations.md"
 
 # Kafka's own codes.
