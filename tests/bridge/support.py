@@ -77,8 +77,7 @@ class Berth(Live):
 
     def bridge(self, *arguments, direct=False, port=None, environment=None):
         kubeconfig = as_bridge(self._plane, None if direct else self._proxy)
-        serving = ("--port", port) if port else ()
-        arguments = ("--kubeconfig", kubeconfig, *arguments, *serving)
+        arguments = ("--kubeconfig", kubeconfig, *arguments)
         return self.start("bridge", *arguments, port=port, environment=environment)
 
     def up(self, *arguments, config=(), **options):

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from berth.cli.main import main
-from tests.support.broker import free_ports, wait_for
+from tests.support.broker import wait_for
 from tests.support.live import SERVICES, Live
 from tests.support.objects import node, pod
 
@@ -18,8 +18,8 @@ def live(secured, tmp_path):
 
 
 def test_every_service_and_command_works_with_its_documented_rights(live, secured):
-    def run(name, *options):
-        return live.run(name, *options, environment=secured.entitled(name, live.cluster))
+    def run(name, http=False):
+        return live.run(name, http=http, environment=secured.entitled(name, live.cluster))
 
     def command(name, *arguments):
         return live.berth(name, *arguments, environment=secured.entitled(name, live.cluster)).stdout
@@ -36,9 +36,9 @@ def test_every_service_and_command_works_with_its_documented_rights(live, secure
     live.send(b"not an event")
     for topic in ("requeues", "taints", "evictions", "rejected"):
         live.wait_to_read(topic)
-    history = run("history", "--port", *free_ports(1))
+    history = run("history", http=True)
+    history.wait_to_log("following")
     for table in ("stories", "figures"):
-        history.wait_to_log("following")
         wait_for(lambda table=table: live.messages(table), table)
 
     assert [each.stop() for each in (history, *reversed(services))] == [0] * 6

@@ -120,14 +120,14 @@ class Live:
 
     def start(self, *arguments, port=None, environment=None):
         log = self.folder / f"{self.cluster}-{next(self._numbers)}-{arguments[0]}.log"
-        command, environment = [*BERTH, *map(str, arguments)], self.environment | (environment or {})
-        self.processes.append(Process(command, environment, log, port))
+        serving = ("--port", port) if port else ()
+        command = [*BERTH, *map(str, (*arguments, *serving))]
+        self.processes.append(Process(command, self.environment | (environment or {}), log, port))
         return self.processes[-1]
 
     def run(self, *arguments, http=False, environment=None):
         port = free_ports(1)[0] if http else None
-        serving = ("--port", port) if port else ()
-        return self.start("run", *arguments, *serving, port=port, environment=environment)
+        return self.start("run", *arguments, port=port, environment=environment)
 
     def berth(self, *arguments, exits=0, environment=None):
         command, environment = [*BERTH, *map(str, arguments)], self.environment | (environment or {})

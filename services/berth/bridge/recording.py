@@ -1,7 +1,6 @@
 """A cluster without a broker: as it is now, or as it changes."""
 
 import asyncio
-import signal
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import BinaryIO
@@ -21,6 +20,7 @@ from berth.model.errors import BadInputError, UnreachableError
 from berth.model.events import Apply, Event, Instant, as_watch_event
 from berth.model.kinds import KINDS
 from berth.model.records import BEGINNING
+from berth.signals import on_signal
 
 Warn = Callable[[str], None]
 
@@ -37,8 +37,7 @@ async def record(kubeconfig: Kubeconfig, settings: AdmissionSettings, out: Binar
 
     async with connected(kubeconfig) as api:
         crew = Crew()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, crew.dismiss)
+        on_signal(crew.dismiss)
         crew.start(Stream(Reader(api, RECORDER, lambda: settings, warn), write, thorough=False).run())
         await crew.work()
 

@@ -1,7 +1,6 @@
 """`berth produce`: input to Kafka."""
 
 import asyncio
-import signal
 from contextlib import suppress
 from itertools import chain, islice
 from math import inf
@@ -15,6 +14,7 @@ from berth.kafka.clients import Brokers
 from berth.kafka.logs import log_to_stderr
 from berth.kafka.produce import Feed
 from berth.kafka.topics import Topics
+from berth.signals import on_signal
 
 
 @click.command()
@@ -47,8 +47,7 @@ def produce(
         if not follow:
             await playing
             return
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, playing.cancel)
+        on_signal(playing.cancel)
         with suppress(asyncio.CancelledError):
             await playing
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from berth.cli.terminal import printable
 from berth.history.projection import Projection
 from berth.history.web import DEFAULT_PORT, serving
 from berth.inputs.files import name_of
+from berth.signals import on_signal
 
 
 @dataclass
@@ -75,8 +75,7 @@ def _projection_of(scenario: Scenario, *, as_recorded: bool) -> Projection:
 
 async def _until_terminated(log: _WholeLog, host: str, port: int) -> None:
     stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    on_signal(stop.set)
     async with serving(log, host, port) as address:
         click.echo(address)
         await stop.wait()

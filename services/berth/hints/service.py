@@ -17,7 +17,7 @@ from berth.model.records import Decision, Record, Requeued
 from berth.model.service import Service
 from berth.model.state import Change, NodeChange, PodChange, PodInfo
 from berth.plugins.default_preemption import DefaultPreemption
-from berth.plugins.departures import on_nodes
+from berth.plugins.departures import is_own, on_nodes
 from berth.plugins.interface import Handle
 from berth.plugins.profile import build_profiles
 from berth.plugins.trial import Trial
@@ -165,7 +165,7 @@ def _reckons_with(pod: PodInfo, change: Change) -> bool:
     """No filter counts the pod itself or a lesser nominee, so neither has news for it."""
     if not isinstance(change, PodChange):
         return True
-    return change.subject.uid != pod.uid and any(
+    return not is_own(pod, change) and any(
         other.holds_room or other.shape.priority >= pod.shape.priority for other in on_nodes(change)
     )
 

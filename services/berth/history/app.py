@@ -16,8 +16,8 @@ from berth.history.tables import StoredTable, create_changelogs
 from berth.history.transport import MendedConsumer, MendedTransport
 from berth.history.web import DEFAULT_PORT, serving
 from berth.kafka.clients import BATCH_BYTES, BROKER_FAILURES, Brokers, describe
-from berth.kafka.signals import exit_on_signal, exit_within, on_signal
 from berth.kafka.topics import Topics, create_missing
+from berth.signals import exit_on_signal, exit_within, on_signal
 
 COMMIT_SECONDS = 1
 RETRY_SECONDS = 2

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
 from berth.kafka.clients import Brokers
-from berth.kafka.signals import exit_on_signal, exit_within, on_signal
 from berth.kafka.supervisor import DRAIN_SECONDS, Supervisor
 from berth.kafka.topics import create_missing
 from berth.kafka.worker import Worker
+from berth.signals import exit_on_signal, exit_within, on_signal
 
 # Under the 30 s that Kubernetes gives a pod by default.
 EXIT_SECONDS = DRAIN_SECONDS + 5

@@ -1,4 +1,4 @@
-"""How a service's process ends when it is told to."""
+"""How a process ends when it is told to."""
 
 import asyncio
 import os
